@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+project(benthic VERSION 0.1.0 LANGUAGES CXX)
+
+option(BENTHIC_TESTS "Build the tests and benchmarks" ON)
+option(BENTHIC_WERROR "Treat warnings as errors" OFF)
+option(BENTHIC_CORE_ONLY "Build only the layers that need nothing but a compiler and header-only libraries" OFF)
+set(BENTHIC_SANITIZE "" CACHE STRING "The value for -fsanitize=, such as address,undefined or thread")
+
+include(cmake/compiler.cmake)
+include(cmake/layers.cmake)
+
+# In order: a layer includes only layers that come before it.
+set(BENTHIC_LAYERS base formats text compute memory models engine chat hub package measure cli)
+if(BENTHIC_CORE_ONLY)
+  set(BENTHIC_LAYERS base formats compute memory models)
+endif()
+foreach(layer IN LISTS BENTHIC_LAYERS)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
+    add_subdirectory(src/${layer})
+  endif()
+endforeach()
+
+if(BENTHIC_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,13 @@
+# benthic_layer(NAME [USES layer...] [LINKS library...] [EXCLUDE regex])
+# Makes the static library benthic_NAME from every source file under the current folder.
+function(benthic_layer name)
+  cmake_parse_arguments(ARG "" "EXCLUDE" "USES;LINKS" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  if(ARG_EXCLUDE)
+    list(FILTER sources EXCLUDE REGEX ${ARG_EXCLUDE})
+  endif()
+  add_library(benthic_${name} STATIC ${sources})
+  target_include_directories(benthic_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  list(TRANSFORM ARG_USES PREPEND benthic_)
+  target_link_libraries(benthic_${name} PUBLIC ${ARG_USES} ${ARG_LINKS})
+endfunction()

@@ -1,0 +1,8 @@
+find_package(Threads REQUIRED)
+benthic_layer(base LINKS Threads::Threads)
+if(BENTHIC_CORE_ONLY)
+  target_compile_definitions(benthic_base PUBLIC FMT_HEADER_ONLY)
+else()
+  find_package(fmt REQUIRED)
+  target_link_libraries(benthic_base PUBLIC fmt::fmt)
+endif()

@@ -1,0 +1,28 @@
+# tests/LAYER/*.cpp becomes the program LAYER_tests, and tests/tools/LAYER/NAME.cpp the program NAME.
+# Shared test code is header-only, in tests/support.
+
+find_package(GTest REQUIRED)
+
+function(benthic_test_program name layer)
+  add_executable(${name} ${ARGN})
+  target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${name} PRIVATE benthic_${layer})
+endfunction()
+
+foreach(layer IN LISTS BENTHIC_LAYERS)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  if(sources)
+    benthic_test_program(${layer}_tests ${layer} ${sources})
+    # Test bodies take longer to optimise than to run.
+    target_compile_options(${layer}_tests PRIVATE -O0)
+    target_link_libraries(${layer}_tests PRIVATE GTest::gmock GTest::gtest_main)
+    # The working directory is tests/, so fixtures are found under fixtures/.
+    add_test(NAME ${layer} COMMAND ${layer}_tests --gtest_brief=1 WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  endif()
+
+  file(GLOB tools CONFIGURE_DEPENDS tools/${layer}/*.cpp)
+  foreach(tool IN LISTS tools)
+    cmake_path(GET tool STEM name)
+    benthic_test_program(${name} ${layer} ${tool})
+  endforeach()
+endforeach()
