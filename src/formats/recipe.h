@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "formats/checkpoint.h"
+
+namespace benthic {
+
+// A named choice of types for a model's tensors, such as Q4_K_M.
+struct Recipe {
+  std::string_view name;
+  TensorType type;     // of most matrices
+  TensorType precise;  // of the output head, and of the matrices that suffer most from rounding
+  uint32_t file_type;  // GGUF's general.file_type
+};
+
+// Rises whenever the same input and recipe give other bytes; part of the name of a cached result.
+inline constexpr int kQuantizerVersion = 1;
+
+// In either case. Throws an Error that lists the recipes if there is none of that name.
+const Recipe& find_recipe(std::string_view name);
+// "F32, F16, ...", for help texts.
+std::string recipe_names();
+
+// A checkpoint with GGUF's names, in the recipe's types. Nothing is encoded until it is read:
+//
+//     write_gguf(quantized(checkpoint, find_recipe("Q8_0")), path);
+Checkpoint quantized(const Checkpoint& checkpoint, const Recipe& recipe);
+
+}  // namespace benthic
