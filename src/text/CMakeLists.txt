@@ -1,0 +1,5 @@
+find_package(PkgConfig REQUIRED)
+find_package(nlohmann_json REQUIRED)
+pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET GLOBAL libpcre2-8)
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
+benthic_layer(text USES formats LINKS PkgConfig::PCRE2 PkgConfig::UTF8PROC nlohmann_json::nlohmann_json)

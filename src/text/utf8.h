@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace benthic {
+
+// The length of the longest prefix that is whole, valid UTF-8.
+size_t valid_utf8_prefix(std::string_view bytes);
+
+inline bool is_valid_utf8(std::string_view bytes) { return valid_utf8_prefix(bytes) == bytes.size(); }
+
+// Puts U+FFFD in place of each invalid sequence, as Python's errors="replace" does.
+std::string repair_utf8(std::string_view bytes);
+
+void append_utf8(std::string& text, char32_t code_point);
+
+// Turns a stream of bytes, cut anywhere, into pieces of valid UTF-8 that add up to repair_utf8() of the whole.
+class Utf8Stream {
+ public:
+  // Holds back an unfinished character.
+  std::string push(std::string_view bytes);
+  // U+FFFD if the stream ended inside a character.
+  std::string finish();
+
+ private:
+  std::string held_;
+};
+
+}  // namespace benthic
