@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "models/loader.h"
+#include "models/step.h"
+
+namespace benthic {
+
+// The angles of rotary position embeddings. For text, the three axes of M-RoPE agree, so it is this too.
+class Rope {
+ public:
+  // From the keys under "rope.", the tensor rope_freqs.weight if there is one, and the user's overrides.
+  explicit Rope(Loader& load, double default_base = 10000);
+  // Without scaling.
+  Rope(int rotated, double base);
+
+  // How many values of a head rotate.
+  int rotated() const { return 2 * static_cast<int>(frequencies_.size()); }
+  // New rows for Backend::rope, for each token's position plus `shift`.
+  Rows angles(Step& step, int shift = 0) const;
+
+ private:
+  std::vector<double> frequencies_;  // of each pair, in radians per token
+  double magnitude_ = 1;
+};
+
+// The scaling that the keys under an architecture's name ask for. Throws if it is of a kind that benthic lacks.
+RopeScaling read_rope_scaling(const Metadata& settings);
+
+}  // namespace benthic
