@@ -1,0 +1,17 @@
+find_package(CLI11 REQUIRED)
+
+set(lower_layers)
+foreach(layer IN LISTS BENTHIC_LAYERS)
+  if(TARGET benthic_${layer})
+    list(APPEND lower_layers ${layer})
+  endif()
+endforeach()
+benthic_layer(cli USES ${lower_layers} LINKS CLI11::CLI11 EXCLUDE "/main\\.cpp$")
+# Parsing a command line takes no time, and optimising CLI11 takes a great deal.
+set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+add_executable(benthic main.cpp)
+target_link_libraries(benthic PRIVATE benthic_cli)
+target_compile_definitions(benthic PRIVATE BENTHIC_VERSION="${PROJECT_VERSION}")
+set_target_properties(benthic PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS benthic)

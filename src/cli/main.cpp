@@ -1,0 +1,110 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <exception>
+#include <new>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "cli/command_line.h"
+#include "cli/progress_bar.h"
+#include "cli/terminal.h"
+
+namespace benthic {
+
+#define BENTHIC_COMMAND(name, summary) int name##_command(CommandLine& line);
+#include "cli/commands.inl"
+#undef BENTHIC_COMMAND
+
+namespace {
+
+struct Command {
+  std::string_view name;
+  std::string_view summary;
+  int (*run)(CommandLine& line);
+};
+
+const std::vector<Command> kCommands = {
+#define BENTHIC_COMMAND(name, summary) {#name, summary, name##_command},
+#include "cli/commands.inl"  // NOLINT(readability-duplicate-include)
+#undef BENTHIC_COMMAND
+};
+
+constexpr int kFailure = 1;
+constexpr int kBadUsage = 2;
+constexpr int kInterrupted = 130;
+
+void print_usage(std::FILE* stream) {
+  fmt::print(stream, "benthic runs open language models on this machine.\n\n");
+  fmt::print(stream, "Usage: benthic COMMAND [MODEL] [OPTIONS]\n\nCommands:\n");
+  for (const Command& command : kCommands) fmt::print(stream, "  {:<12}{}\n", command.name, command.summary);
+  fmt::print(stream, "\nMODEL is a GGUF file, a safetensors folder, or owner/repo[:QUANT] on Hugging Face.\n");
+  fmt::print(stream, "`benthic COMMAND --help` lists a command's options.\n");
+}
+
+int dispatch(std::vector<std::string> arguments) {
+  if (arguments.empty()) {
+    print_usage(stderr);
+    return kBadUsage;
+  }
+  if (arguments.size() == 2 && arguments[0] == "help") arguments = {arguments[1], "--help"};
+  const std::string& name = arguments[0];
+  if (name == "help" || name == "--help" || name == "-h") {
+    print_usage(stdout);
+    return 0;
+  }
+  if (name == "--version") {
+    fmt::print("benthic {}\n", BENTHIC_VERSION);
+    return 0;
+  }
+  const auto command = std::ranges::find(kCommands, name, &Command::name);
+  if (command == kCommands.end()) {
+    fail(ErrorKind::invalid_argument, "there is no command '{}'; `benthic --help` lists them", name);
+  }
+  CommandLine line(name, std::string(command->summary), {arguments.begin() + 1, arguments.end()});
+  try {
+    return command->run(line);
+  } catch (const HelpRequest& help) {
+    fmt::print("{}", help.text);
+    return 0;
+  }
+}
+
+void print_notice(std::string_view text) {
+  erase_progress_bar();
+  std::fputs(fmt::format("benthic: {}\n", printable(text)).c_str(), stderr);
+}
+
+int report(std::string_view message, int status) {
+  print_notice(fmt::format("error: {}", message));
+  return status;
+}
+
+int status_for(ErrorKind kind) {
+  if (kind == ErrorKind::invalid_argument) return kBadUsage;
+  return kind == ErrorKind::cancelled ? kInterrupted : kFailure;
+}
+
+}  // namespace
+}  // namespace benthic
+
+int main(int count, char** arguments) {
+  using namespace benthic;
+  set_notice_sink(print_notice);
+  try {
+    const int status = dispatch({arguments + 1, arguments + count});
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail_with_errno("write", "the standard output");
+    return status;
+  } catch (const Error& error) {
+    return report(error.what(), status_for(error.kind()));
+  } catch (const std::bad_alloc&) {
+    return report("out of memory; try a smaller context (-c) or a smaller model", kFailure);
+  } catch (const std::exception& error) {
+    return report(error.what(), kFailure);
+  }
+}

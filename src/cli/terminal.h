@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdio>
+#include <string>
+#include <string_view>
+
+namespace benthic {
+
+// Whether `stream` is a terminal that can redraw a line.
+bool is_terminal(std::FILE* stream);
+int terminal_columns(std::FILE* stream);
+
+// `text` with its control characters written as escapes, so that it stays on one line and cannot steer a terminal.
+std::string printable(std::string_view text);
+
+}  // namespace benthic
