@@ -77,7 +77,7 @@ int dispatch(std::vector<std::string> arguments) {
 
 void print_notice(std::string_view text) {
   erase_progress_bar();
-  std::fputs(fmt::format("benthic: {}\n", printable(text)).c_str(), stderr);
+  std::fputs(fmt::format("benthic: {}\n", one_line(text)).c_str(), stderr);
 }
 
 int report(std::string_view message, int status) {

@@ -65,7 +65,7 @@ std::string ProgressLine::text(int columns) const {
 }
 
 ProgressBar::ProgressBar(std::string label, ProgressUnit unit)
-    : line_{printable(label), unit}, terminal_(is_terminal(stderr)), next_drawing_(seconds_now() + kQuietSeconds) {}
+    : line_{one_line(label), unit}, terminal_(is_terminal(stderr)), next_drawing_(seconds_now() + kQuietSeconds) {}
 
 ProgressBar::~ProgressBar() { finish(); }
 

@@ -15,7 +15,7 @@ int terminal_columns(std::FILE* stream) {
   return ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
-std::string printable(std::string_view text) {
+std::string one_line(std::string_view text) {
   std::string out;
   for (const char character : text) {
     const auto byte = static_cast<unsigned char>(character);

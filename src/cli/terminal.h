@@ -11,6 +11,6 @@ bool is_terminal(std::FILE* stream);
 int terminal_columns(std::FILE* stream);
 
 // `text` with its control characters written as escapes, so that it stays on one line and cannot steer a terminal.
-std::string printable(std::string_view text);
+std::string one_line(std::string_view text);
 
 }  // namespace benthic

@@ -106,7 +106,7 @@ TEST(Progress, ALineGivesTheTimeRemaining) {
   for (size_t columns = 1; columns < 120; ++columns) EXPECT_LE(line.text(columns).size(), columns);
 }
 
-TEST(Terminal, ControlCharactersAreEscaped) { EXPECT_EQ(printable("a\n\x1b[2Jé"), "a\\n\\x1b[2Jé"); }
+TEST(Terminal, ControlCharactersAreEscaped) { EXPECT_EQ(one_line("a\n\x1b[2Jé"), "a\\n\\x1b[2Jé"); }
 
 }  // namespace
 }  // namespace benthic

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "cli/command_line.h"
+#include "package/package.h"
+#include "package/runtime.h"
+
+// What the commands that take a model share:
+//
+//     ModelFlags flags(line);
+//     line.option(...);  // the command's own
+//     line.parse();
+//     const Package package = flags.open();
+//     const std::unique_ptr<Runtime> runtime = flags.load(package);
+
+namespace benthic {
+
+// Declares MODEL, as the first argument or after -m.
+CommandLine::Option& declare_model(CommandLine& line, std::string& model);
+
+// The local path of a MODEL. One on Hugging Face is first downloaded and quantised, with progress bars, if need be.
+std::filesystem::path locate_model(const std::string& model);
+// The same, for open_tokenizer(): it fetches no safetensors weights, and takes any architecture.
+std::filesystem::path locate_tokenizer(const std::string& model);
+
+// Declares MODEL and the flags for loading it: -c -t -b -ub -ctk -ctv, positions, memory and -md.
+class ModelFlags {
+ public:
+  explicit ModelFlags(CommandLine& line);
+  ModelFlags(const ModelFlags&) = delete;
+  ModelFlags& operator=(const ModelFlags&) = delete;
+
+  Package open() const;
+  // Opens and loads the draft model too.
+  std::unique_ptr<Runtime> load(const Package& package) const;
+
+  // A command may set other defaults before parse(), and change the values after it.
+  std::string model;
+  std::string draft_model;
+  RuntimeOptions options;
+};
+
+// The flags of ModelFlags that fill `options`.
+void declare_runtime_options(CommandLine& line, RuntimeOptions& options);
+// "f16" or "q8_0".
+KvType parse_kv_type(const std::string& text);
+const char* kv_type_name(KvType type);
+
+}  // namespace benthic

@@ -1,0 +1,7 @@
+set(lower_layers)
+foreach(layer IN ITEMS text compute models engine)
+  if(TARGET benthic_${layer})
+    list(APPEND lower_layers ${layer})
+  endif()
+endforeach()
+benthic_layer(package USES ${lower_layers})

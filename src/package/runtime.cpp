@@ -1,0 +1,88 @@
+#include "package/runtime.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/system.h"
+#include "compute/cpu/cpu_backend.h"
+#include "models/registry.h"
+
+namespace benthic {
+namespace {
+
+// The position flags describe the main model alone.
+ModelOptions model_options(const RuntimeOptions& options, Placement placement, bool is_draft) {
+  return {.kv_type = options.kv_type, .placement = placement, .rope = is_draft ? RopeOverrides() : options.rope};
+}
+
+const Checkpoint* checked_draft(const Package& package, const Package* draft) {
+  if (draft == nullptr) return nullptr;
+  // Models of one family differ in how many spare rows follow the vocabulary.
+  const auto shared = static_cast<Token>(std::min(package.tokenizer.size(), draft->tokenizer.size()));
+  for (Token token = 0; token < shared; ++token) {
+    const std::string_view main_piece = package.tokenizer.piece(token);
+    const std::string_view draft_piece = draft->tokenizer.piece(token);
+    if (main_piece == draft_piece || main_piece.empty() || draft_piece.empty()) continue;
+    fail(ErrorKind::invalid_argument,
+         "the draft model {} has another vocabulary (token {} is '{}', not '{}'); choose one of the same family",
+         draft->checkpoint.path.string(), token, printable(draft_piece), printable(main_piece));
+  }
+  return &draft->checkpoint;
+}
+
+void announce(const MemoryPlan& plan, const RuntimeOptions& options) {
+  if (plan.placement == Placement::mapped && !options.placement) {
+    notice("the weights ({}) and the context do not fit in {} of memory, so the weights stay in their file",
+           format_bytes(plan.packed_bytes), format_bytes(plan.usable_bytes));
+  }
+  if (options.engine.context == 0 && plan.context < plan.trained_context) {
+    notice("memory limits the context to {} of the model's {} tokens ({}); -c sets another size", plan.context,
+           plan.trained_context, format_bytes(plan.context_bytes));
+  }
+}
+
+}  // namespace
+
+MemoryPlan plan_runtime(const Checkpoint& checkpoint, Backend& backend, const RuntimeOptions& options,
+                        const Checkpoint* draft) {
+  Footprint footprint;
+  std::vector<StateLayout> layouts;
+  const auto count = [&](const Checkpoint& model, bool is_draft) {
+    const ModelPlan packed = plan_model(model, backend, model_options(options, Placement::packed, is_draft));
+    const ModelPlan mapped = plan_model(model, backend, model_options(options, Placement::mapped, is_draft));
+    footprint.packed_bytes += packed.resident_bytes;
+    footprint.mapped_bytes += mapped.resident_bytes;
+    if (!is_draft) footprint.trained_context = packed.facts.trained_context;
+    layouts.push_back(packed.layout);
+  };
+  count(checkpoint, false);
+  if (draft != nullptr) count(*draft, true);
+  footprint.state_bytes = [&](int tokens) {
+    uint64_t bytes = 0;
+    for (const StateLayout& layout : layouts) bytes += sequence_bytes(layout, tokens, options.engine.batch_tokens);
+    return bytes;
+  };
+  const uint64_t memory = std::min(available_memory(), options.memory_limit.value_or(UINT64_MAX));
+  return plan_memory(footprint, memory, options.engine.context, options.placement);
+}
+
+Runtime::Runtime(const Package& package, const RuntimeOptions& options, const Package* draft)
+    : Runtime(package.checkpoint, options, checked_draft(package, draft)) {}
+
+Runtime::Runtime(const Checkpoint& checkpoint, const RuntimeOptions& options, const Checkpoint* draft)
+    : backend_(make_cpu_backend({.threads = options.threads})),
+      plan_(plan_runtime(checkpoint, *backend_, options, draft)) {
+  announce(plan_, options);
+  model_ = load_model(checkpoint, *backend_, model_options(options, plan_.placement, false));
+  if (draft != nullptr) draft_model_ = load_model(*draft, *backend_, model_options(options, plan_.placement, true));
+
+  EngineOptions engine = options.engine;
+  engine.context = plan_.context;
+  if (engine.memory_budget == 0) engine.memory_budget = plan_.state_budget;
+  engine.draft_model = draft_model_.get();
+  engine_ = std::make_unique<Engine>(*model_, *backend_, engine);
+}
+
+}  // namespace benthic

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "compute/backend.h"
+#include "engine/engine.h"
+#include "formats/checkpoint.h"
+#include "models/model.h"
+#include "models/options.h"
+#include "package/memory_plan.h"
+#include "package/package.h"
+
+namespace benthic {
+
+struct RuntimeOptions {
+  int threads = 0;  // 0 is one per usable core
+  KvType kv_type = KvType::f16;
+  RopeOverrides rope;
+  std::optional<Placement> placement;    // by default, packed if it fits
+  std::optional<uint64_t> memory_limit;  // in bytes, for everything; never more than is available
+  // The plan sets `context` and `memory_budget` where they are 0. The draft model is not given here.
+  EngineOptions engine;
+};
+
+// Works out what fits, and reads no weight. `draft` may be null.
+MemoryPlan plan_runtime(const Checkpoint& checkpoint, Backend& backend, const RuntimeOptions& options,
+                        const Checkpoint* draft = nullptr);
+
+// A model, loaded and ready: its back end, its weights and an engine.
+// Before it reads a weight it refuses what cannot fit, and gives a notice of any choice that memory forced on it.
+class Runtime {
+ public:
+  // Throws if the draft model has another vocabulary. The packages need not outlive the runtime.
+  Runtime(const Package& package, const RuntimeOptions& options, const Package* draft = nullptr);
+  // For work that needs no tokenizer. The checkpoints may be in either format.
+  Runtime(const Checkpoint& checkpoint, const RuntimeOptions& options, const Checkpoint* draft = nullptr);
+
+  Backend& backend() { return *backend_; }
+  Model& model() { return *model_; }
+  Engine& engine() { return *engine_; }
+  const MemoryPlan& plan() const { return plan_; }
+
+ private:
+  // In the order of construction: each needs those before it.
+  std::unique_ptr<Backend> backend_;
+  MemoryPlan plan_;
+  std::unique_ptr<Model> model_;
+  std::unique_ptr<Model> draft_model_;
+  std::unique_ptr<Engine> engine_;
+};
+
+}  // namespace benthic
