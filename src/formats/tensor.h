@@ -40,6 +40,9 @@ struct Tensor {
   std::vector<float> floats() const;
 };
 
+// Such as "[576, 1536]".
+std::string describe_shape(std::span<const int64_t> shape);
+
 // A tensor that owns its bytes.
 Tensor tensor_in_memory(std::string name, TensorType type, std::vector<int64_t> shape, std::vector<std::byte> bytes);
 

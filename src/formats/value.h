@@ -97,6 +97,6 @@ class Value {
 };
 
 // Text from a file, made fit for one line of a terminal: control characters and stray bytes are escaped.
-std::string printable(std::string_view text, size_t width = 100);
+std::string excerpt(std::string_view text, size_t width = 100);
 
 }  // namespace benthic

@@ -1,0 +1,81 @@
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "formats/metadata.h"
+
+namespace benthic {
+namespace {
+
+using Json = nlohmann::json;
+
+// Each level of nesting lengthens the key, so this bounds the recursion too.
+constexpr size_t kLongestKey = 500;
+
+// Python writes these three words, which JSON lacks. They become null.
+std::string without_non_finite(std::string_view json) {
+  std::string clean;
+  bool is_in_string = false;
+  while (!json.empty()) {
+    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+      if (is_in_string || !json.starts_with(word)) continue;
+      clean += "null";
+      json.remove_prefix(word.size());
+    }
+    if (json.starts_with('"')) is_in_string = !is_in_string;
+    const std::string_view taken = json.substr(0, json.starts_with('\\') ? 2 : 1);
+    clean += taken;
+    json.remove_prefix(taken.size());
+  }
+  return clean;
+}
+
+std::optional<Value> as_value(const Json& json) {
+  if (json.is_boolean()) return json.get<bool>();
+  if (json.is_number_unsigned()) return json.get<uint64_t>();
+  if (json.is_number_integer()) return json.get<int64_t>();
+  if (json.is_number()) return json.get<double>();
+  if (json.is_string()) return json.get_ref<const std::string&>();
+  if (!json.is_array()) return std::nullopt;
+
+  const auto all = [&](auto test) { return std::all_of(json.begin(), json.end(), std::mem_fn(test)); };
+  if (all(&Json::is_number_integer)) return json.get<std::vector<int64_t>>();
+  if (all(&Json::is_number)) return json.get<std::vector<double>>();
+  if (all(&Json::is_boolean)) return json.get<std::vector<bool>>();
+  if (all(&Json::is_string)) return json.get<std::vector<std::string>>();
+  return std::nullopt;
+}
+
+void flatten(const Json& parent, const std::string& prefix, Metadata& out) {
+  for (const auto& item : parent.items()) {
+    const std::string key = prefix + item.key();
+    if (key.size() > kLongestKey) {
+      fail(ErrorKind::malformed, "in {}, the key {} is too long or nested too deeply; fetch the file again",
+           out.origin(), excerpt(key, 40));
+    }
+    if (std::optional<Value> value = as_value(item.value())) {
+      out.set(key, std::move(*value));
+    } else if (item.value().is_structured()) {
+      flatten(item.value(), key + ".", out);
+    }
+  }
+}
+
+}  // namespace
+
+Metadata metadata_from_json(std::string_view json, std::string origin) {
+  Json root;
+  try {
+    root = Json::parse(without_non_finite(json));
+  } catch (const Json::exception& error) {
+    const std::string_view message = error.what();  // "[its class] its cause"
+    fail(ErrorKind::malformed, "{} is not valid JSON ({}); fetch it again", origin,
+         excerpt(message.substr(message.find(' ') + 1), 160));
+  }
+  if (!root.is_object()) fail(ErrorKind::malformed, "{} is not a JSON object; fetch it again", origin);
+  Metadata metadata(std::move(origin));
+  flatten(root, "", metadata);
+  return metadata;
+}
+
+}  // namespace benthic
