@@ -49,7 +49,7 @@ class Tokenizer {
   // Sets the tokenizer.ggml.* keys. Unused tokens fill the list up to `embedding_rows`, as llama.cpp requires.
   void write_metadata(Metadata& metadata, size_t embedding_rows = 0) const;
 
-  // Loses nothing: bytes that are not UTF-8 become byte tokens.
+  // Bytes that are not UTF-8 become byte tokens. A byte that the vocabulary lacks is left out, with a notice.
   std::vector<Token> encode(std::string_view text, const EncodeOptions& options = {}) const;
   Encoding encode_with_offsets(std::string_view text, const EncodeOptions& options = {}) const;
 

@@ -63,6 +63,21 @@ std::string repair_utf8(std::string_view bytes) {
   return text;
 }
 
+Character first_character(std::string_view text) {
+  const Sequence sequence = first_sequence(text);
+  if (sequence.state != Sequence::State::whole) return {0xFFFD, 1};
+  char32_t code_point = static_cast<uint8_t>(text[0]) & (0xFF >> sequence.length);
+  for (const char follower : text.substr(1, sequence.length - 1)) code_point = code_point << 6 | (follower & 0x3F);
+  return {code_point, sequence.length};
+}
+
+Character last_character(std::string_view text) {
+  size_t length = 1;
+  while (length < 4 && length < text.size() && (text[text.size() - length] & 0xC0) == 0x80) ++length;
+  const Character character = first_character(text.substr(text.size() - length));
+  return character.length == length ? character : Character{0xFFFD, 1};
+}
+
 void append_utf8(std::string& text, char32_t code_point) {
   if (code_point < 0x80) {
     text += static_cast<char>(code_point);

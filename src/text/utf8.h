@@ -14,6 +14,15 @@ inline bool is_valid_utf8(std::string_view bytes) { return valid_utf8_prefix(byt
 // Puts U+FFFD in place of each invalid sequence, as Python's errors="replace" does.
 std::string repair_utf8(std::string_view bytes);
 
+struct Character {
+  char32_t code_point = 0;
+  size_t length = 0;  // in bytes
+};
+
+// `text` must not be empty. A byte that belongs to no valid character gives U+FFFD and a length of 1.
+Character first_character(std::string_view text);
+Character last_character(std::string_view text);
+
 void append_utf8(std::string& text, char32_t code_point);
 
 // Turns a stream of bytes, cut anywhere, into pieces of valid UTF-8 that add up to repair_utf8() of the whole.
