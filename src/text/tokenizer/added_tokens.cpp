@@ -30,9 +30,9 @@ bool is_words(std::string_view text) {
 // Gemma has a token for each of these, and learnt them from web pages.
 bool is_html_tag(std::string_view text) {
   static constexpr std::string_view names[] = {
-      "a",  "b",     "blockquote", "body",  "caption", "code",   "div", "em",    "footer", "h1",   "h2",     "h3",
-      "h4", "h5",    "h6",         "html",  "i",       "iframe", "img", "li",    "s",      "span", "strong", "sub",
-      "sup", "table", "tbody",      "td",    "tfoot",   "th",     "thead", "tr",  "u",      "ul"};
+      "a",   "b",     "blockquote", "body", "caption", "code",   "div",   "em", "footer", "h1",   "h2",     "h3",
+      "h4",  "h5",    "h6",         "html", "i",       "iframe", "img",   "li", "s",      "span", "strong", "sub",
+      "sup", "table", "tbody",      "td",   "tfoot",   "th",     "thead", "tr", "u",      "ul"};
   if (!text.starts_with('<') || !text.ends_with('>')) return false;
   text.remove_suffix(1);
   text.remove_prefix(text.starts_with("</") ? 2 : 1);

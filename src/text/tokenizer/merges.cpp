@@ -33,8 +33,9 @@ std::vector<Merge> merges_from_list(const Vocabulary& vocabulary, const Pieces& 
     if (merge.result != no_token) {
       merges.push_back(merge);
     } else if (!added.find(piece)) {
-      fail(ErrorKind::malformed, "{}: merge {} (\"{}\") gives a token that is not in the vocabulary; get the file again",
-           vocabulary.origin, rank, excerpt(line));
+      fail(ErrorKind::malformed,
+           "{}: merge {} (\"{}\") gives a token that is not in the vocabulary; get the file again", vocabulary.origin,
+           rank, excerpt(line));
     }
   }
   return merges;

@@ -57,8 +57,8 @@ class Composer {
       const Character character = first_character(cluster);
       cluster.remove_prefix(character.length);
       int32_t parts[8];  // a canonical decomposition has at most four
-      const auto count =
-          utf8proc_decompose_char(static_cast<int32_t>(character.code_point), parts, std::size(parts), options, nullptr);
+      const auto count = utf8proc_decompose_char(static_cast<int32_t>(character.code_point), parts, std::size(parts),
+                                                 options, nullptr);
       BENTHIC_CHECK(count >= 0 && count <= std::ssize(parts));
       for (const int32_t part : std::span(parts).first(count)) characters_.push_back(part);
     }

@@ -172,9 +172,8 @@ Vocabulary vocabulary_from_metadata(const Metadata& metadata) {
     fail(ErrorKind::unsupported, "{}: the tokenizer \"{}\" ({}) is not supported; use a model with gpt2 or llama",
          metadata.origin(), excerpt(model), key::model);
   }
-  for (const std::string_view name :
-       {"tokenizer.ggml.normalizer.lowercase", "tokenizer.ggml.normalizer.strip_accents",
-        "tokenizer.ggml.remove_extra_whitespaces"}) {
+  for (const std::string_view name : {"tokenizer.ggml.normalizer.lowercase", "tokenizer.ggml.normalizer.strip_accents",
+                                      "tokenizer.ggml.remove_extra_whitespaces"}) {
     if (!metadata.flag(name, false)) continue;
     fail(ErrorKind::unsupported, "{}: the normaliser {} is not supported; use another model", metadata.origin(), name);
   }
