@@ -27,7 +27,7 @@ const Checkpoint* checked_draft(const Package& package, const Package* draft) {
     if (main_piece == draft_piece || main_piece.empty() || draft_piece.empty()) continue;
     fail(ErrorKind::invalid_argument,
          "the draft model {} has another vocabulary (token {} is '{}', not '{}'); choose one of the same family",
-         draft->checkpoint.path.string(), token, printable(draft_piece), printable(main_piece));
+         draft->checkpoint.path.string(), token, excerpt(draft_piece), excerpt(main_piece));
   }
   return &draft->checkpoint;
 }
