@@ -21,9 +21,16 @@ inline constexpr int kLongestContext = 1 << 30;
 int read_count(const Metadata& settings, std::string_view key, int highest = kLargestWidth);
 // The fallback is returned unchecked.
 int read_count_or(const Metadata& settings, std::string_view key, int fallback, int highest = kLargestWidth);
+// A sliding window in tokens, or 0 if there is none.
+int read_window(const Metadata& settings, std::string_view key);
 // A finite number above zero.
 double read_positive(const Metadata& settings, std::string_view key);
 double read_positive_or(const Metadata& settings, std::string_view key, double fallback);
+
+// For settings that contradict each other. The problem names their keys and values.
+[[noreturn]] void fail_as_inconsistent(const Metadata& settings, std::string_view problem);
+// For a sound model with a feature that benthic lacks.
+[[noreturn]] void fail_as_unsupported(const Metadata& settings, std::string_view feature);
 
 // The sizes that every family has.
 struct Dimensions {

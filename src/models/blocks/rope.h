@@ -27,5 +27,7 @@ class Rope {
 
 // The scaling that the keys under an architecture's name ask for. Throws if it is of a kind that benthic lacks.
 RopeScaling read_rope_scaling(const Metadata& settings);
+// What YaRN multiplies queries and keys by, unless a model says otherwise.
+double yarn_magnitude(double factor, double weight = 1);
 
 }  // namespace benthic

@@ -55,7 +55,7 @@ class Importer {
   Metadata constants_;
   Metadata settings_;
   std::map<std::string, const Tensor*, std::less<>> waiting_;
-  std::string wrapper_;  // what the file puts before "embed_tokens.weight"
+  std::string wrapper_;  // what the file puts before "layers."
   TensorList tensors_;
 };
 

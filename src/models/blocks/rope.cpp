@@ -1,0 +1,132 @@
+#include "models/blocks/rope.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "base/error.h"
+
+namespace benthic {
+namespace {
+
+std::vector<double> plain_frequencies(int rotated, double base) {
+  std::vector<double> frequencies(rotated / 2);
+  for (size_t pair = 0; pair < frequencies.size(); ++pair) {
+    frequencies[pair] = std::pow(base, -2.0 * static_cast<double>(pair) / rotated);
+  }
+  return frequencies;
+}
+
+void check_overrides(const RopeOverrides& overrides) {
+  const auto check = [](const auto& value, double floor, std::string_view name) {
+    if (!value || (std::isnormal(static_cast<float>(*value)) && *value > floor)) return;
+    fail(ErrorKind::invalid_argument, "{} is {}, but must be a finite number above {}", name, *value, floor);
+  };
+  check(overrides.factor, 0, "the RoPE scale");
+  check(overrides.base, 1, "the RoPE base");
+  check(overrides.original_context, 0, "YaRN's original context");
+}
+
+// A factor of 0 in a file means that there is none.
+double read_factor(const Metadata& settings) {
+  for (const std::string_view key : {"rope.scaling.factor", "rope.scale_linear"}) {
+    if (settings.number(key, 0) != 0) return read_positive(settings, key);
+  }
+  return 1;
+}
+
+// YaRN keeps the pairs that turn many times within the original context, slows those that turn less than once by the
+// whole factor, and blends the ones between.
+void apply_yarn(const Metadata& settings, double base, double factor, int original_context,
+                std::span<double> frequencies) {
+  const auto pairs = static_cast<double>(frequencies.size());
+  const auto pair_that_turns = [&](double turns) {
+    return pairs * std::log(original_context / (turns * 2 * std::numbers::pi)) / std::log(base);
+  };
+  double first = pair_that_turns(read_positive_or(settings, "rope.scaling.yarn_beta_fast", 32));
+  double last = pair_that_turns(read_positive_or(settings, "rope.scaling.yarn_beta_slow", 1));
+  if (settings.flag("rope.scaling.yarn_truncate", true)) {
+    first = std::floor(first);
+    last = std::ceil(last);
+  }
+  first = std::max(first, 0.0);
+  last = std::min(last, 2 * pairs - 1);
+  for (size_t pair = 0; pair < frequencies.size(); ++pair) {
+    const double slowed = std::clamp((static_cast<double>(pair) - first) / std::max(last - first, 1e-3), 0.0, 1.0);
+    frequencies[pair] *= 1 - slowed + slowed / factor;
+  }
+}
+
+}  // namespace
+
+RopeScaling read_rope_scaling(const Metadata& settings) {
+  const std::string type = settings.text("rope.scaling.type", "linear");
+  if (type == "none") return RopeScaling::none;
+  if (type == "linear") return RopeScaling::linear;
+  if (type == "yarn") return RopeScaling::yarn;
+  fail_as_unsupported(settings, fmt::format("'{}' RoPE scaling", excerpt(type)));
+}
+
+double yarn_magnitude(double factor, double weight) { return factor <= 1 ? 1 : 1 + 0.1 * weight * std::log(factor); }
+
+Rope::Rope(int rotated, double base) : frequencies_(plain_frequencies(rotated, base)) {}
+
+Rope::Rope(Loader& load, double default_base) {
+  const Metadata& settings = load.settings();
+  const Dimensions& size = load.dimensions();
+  const RopeOverrides& overrides = load.options().rope;
+  check_overrides(overrides);
+
+  const int rotated = read_count_or(settings, "rope.dimension_count", size.head_size);
+  if (rotated % 2 != 0 || rotated > size.head_size) {
+    load.inconsistent(
+        fmt::format("rope.dimension_count ({}) must be even and at most the head size ({})", rotated, size.head_size));
+  }
+  const double base = overrides.base.value_or(read_positive_or(settings, "rope.freq_base", default_base));
+  if (base <= 1) load.inconsistent(fmt::format("rope.freq_base ({}) must be above 1", base));
+  frequencies_ = plain_frequencies(rotated, base);
+
+  if (load.has("rope_freqs.weight")) {
+    const std::vector<float> divisors = load.floats("rope_freqs.weight", {rotated / 2});
+    for (size_t pair = 0; pair < divisors.size(); ++pair) {
+      if (!(divisors[pair] > 0)) load.inconsistent(fmt::format("rope_freqs.weight holds {}", divisors[pair]));
+      frequencies_[pair] /= divisors[pair];
+    }
+  }
+
+  RopeScaling scaling = read_rope_scaling(settings);
+  if (scaling == RopeScaling::none && overrides.factor) scaling = RopeScaling::linear;
+  scaling = overrides.scaling.value_or(scaling);
+  const double factor = overrides.factor.value_or(read_factor(settings));
+  if (scaling == RopeScaling::linear) {
+    for (double& frequency : frequencies_) frequency /= factor;
+  }
+  if (scaling == RopeScaling::yarn) {
+    const int original_context = overrides.original_context.value_or(
+        read_count_or(settings, "rope.scaling.original_context_length", size.context, kLongestContext));
+    apply_yarn(settings, base, factor, original_context, frequencies_);
+    magnitude_ = read_positive_or(settings, "rope.scaling.yarn_attn_factor", yarn_magnitude(factor));
+    load.extend_context(original_context * factor);
+  }
+  if (scaling != RopeScaling::none) magnitude_ *= read_positive_or(settings, "rope.scaling.attn_factor", 1);
+}
+
+Rows Rope::angles(Step& step, int shift) const {
+  const size_t pairs = frequencies_.size();
+  const std::span<float> values = step.staging(rotated());
+  std::span<float> row = values;
+  for (const StepRun& part : step.runs()) {
+    for (int index = 0; index < part.run.count; ++index) {
+      const double position = part.run.start + index + shift;
+      for (size_t pair = 0; pair < pairs; ++pair) {
+        const double angle = position * frequencies_[pair];
+        row[pair] = static_cast<float>(magnitude_ * std::cos(angle));
+        row[pairs + pair] = static_cast<float>(magnitude_ * std::sin(angle));
+      }
+      row = row.subspan(2 * pairs);
+    }
+  }
+  return step.upload(values, rotated());
+}
+
+}  // namespace benthic
