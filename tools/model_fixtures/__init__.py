@@ -1,0 +1,1 @@
+"""The tiny checkpoints of the numeric tests."""
