@@ -12,7 +12,8 @@ namespace benthic {
 struct Recipe {
   std::string_view name;
   TensorType type;     // of most matrices
-  TensorType precise;  // of the output head, and of the matrices that suffer most from rounding
+  TensorType precise;  // of the value and down projections in the layers that suffer most from rounding
+  TensorType head;     // of the output head
   uint32_t file_type;  // GGUF's general.file_type
 };
 
