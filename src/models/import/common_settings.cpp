@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "base/error.h"
 #include "models/blocks/rope.h"
 #include "models/import/common.h"
@@ -101,7 +99,7 @@ void import_expert_settings(Importer& importer) {
   const int count = importer.copy_count(count_key, "expert_count", kMostExperts);
   importer.copy_count("num_experts_per_tok", "expert_used_count", count);
   importer.copy_count("moe_intermediate_size", "expert_feed_forward_length");
-  if (config.contains("shared_expert_intermediate_size")) {
+  if (config.integer("shared_expert_intermediate_size", 0) != 0) {
     importer.copy_count("shared_expert_intermediate_size", "expert_shared_feed_forward_length");
   }
   if (!config.flag("norm_topk_prob", true)) importer.set("expert_weights_norm", false);

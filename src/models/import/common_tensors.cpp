@@ -92,7 +92,8 @@ void import_experts(Importer& importer, int layer) {
   put("ffn_gate_inp.weight", as_f32(importer.take(source_tensor(layer, "mlp.gate.weight"), {hidden, count})));
 
   const std::string fused_name = source_tensor(layer, "mlp.experts.gate_up_proj");
-  if (importer.has(fused_name)) {
+  const std::string down_name = source_tensor(layer, "mlp.experts.down_proj");
+  if (importer.has(fused_name) || importer.has(down_name)) {
     // llama.cpp reads the fused form for only some families.
     const Tensor fused = importer.take(fused_name, {hidden, 2 * width, count});
     const auto half_from = [&](int first) {
@@ -100,7 +101,7 @@ void import_experts(Importer& importer, int layer) {
     };
     put("ffn_gate_exps.weight", half_from(0));
     put("ffn_up_exps.weight", half_from(width));
-    put("ffn_down_exps.weight", importer.take(source_tensor(layer, "mlp.experts.down_proj"), {width, hidden, count}));
+    put("ffn_down_exps.weight", importer.take(down_name, {width, hidden, count}));
   } else {
     put("ffn_gate_exps.weight", stack_experts(importer, layer, "gate_proj", hidden, width, count));
     put("ffn_up_exps.weight", stack_experts(importer, layer, "up_proj", hidden, width, count));
