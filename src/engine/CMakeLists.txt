@@ -1,0 +1,1 @@
+benthic_layer(engine USES memory models)

@@ -1,0 +1,293 @@
+#include "engine/engine.h"
+
+#include <condition_variable>
+#include <mutex>
+#include <utility>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/system.h"
+#include "engine/scheduler.h"
+#include "engine/sizing.h"
+#include "engine/stepper.h"
+
+namespace benthic {
+
+// Threads take turns with everything from `memory_` to `stepper_`. The mutex guards only the queues and the turn
+// itself, and is never held during a step, so submit() and cancel() do not wait for one.
+class Engine::Implementation {
+ public:
+  Implementation(Model& model, Backend& backend, const EngineOptions& options)
+      : vocabulary_size_(model.facts().vocabulary_size),
+        sizing_(choose_sizing(model, options, available_memory())),
+        memory_(backend, model.layout(), sizing_.memory),
+        saved_(memory_),
+        drafter_(options.draft_model == nullptr
+                     ? nullptr
+                     : std::make_unique<Drafter>(*options.draft_model,
+                                                 options.draft_backend != nullptr ? *options.draft_backend : backend,
+                                                 sizing_.draft_memory, vocabulary_size_)),
+        scheduler_(memory_, saved_, drafter_.get(),
+                   {options.batch_tokens, options.max_sequences, round_up(options.checkpoint_stride, kPageTokens),
+                    options.step_seconds}),
+        stepper_(model, backend, memory_),
+        backend_(backend),
+        least_budget_(sequence_bytes(model.layout(), sizing_.context, options.batch_tokens)) {
+    publish_stats();
+  }
+
+  ~Implementation() {
+    // A request's on_finish may submit another.
+    while (has_work()) {
+      take_queues();
+      scheduler_.cancel_all();
+      settle();
+    }
+    backend_.finish();
+  }
+
+  int context() const { return sizing_.context; }
+
+  RequestId submit(Request request) {
+    auto sequence = std::make_unique<Sequence>(std::move(request), sizing_.context, vocabulary_size_);
+    const std::lock_guard lock(mutex_);
+    sequence->id = RequestId{++last_id_};
+    submitted_.push_back(std::move(sequence));
+    changed_.notify_all();
+    return submitted_.back()->id;
+  }
+
+  void cancel(RequestId id) {
+    const std::lock_guard lock(mutex_);
+    if (has_work()) cancelled_.push_back(id);
+  }
+
+  bool step() {
+    with_turn([&] { run_step(); });
+    const std::lock_guard lock(mutex_);
+    return has_work();
+  }
+
+  Result generate(Request request) {
+    const auto result = std::make_shared<std::optional<Result>>();
+    request.on_finish = [this, result, on_finish = std::move(request.on_finish)](const Result& finished) {
+      if (on_finish) on_finish(finished);
+      const std::lock_guard lock(mutex_);
+      *result = finished;
+    };
+    submit(std::move(request));
+    step_until([&] { return result->has_value(); });
+    if ((*result)->error) std::rethrow_exception((*result)->error);
+    return std::move(**result);
+  }
+
+  void serve(const std::stop_token& stop) {
+    const std::stop_callback wake(stop, [this] {
+      const std::lock_guard lock(mutex_);
+      changed_.notify_all();
+    });
+    step_until([&] { return stop.stop_requested(); });
+  }
+
+  SavedState synthesize(std::span<const Token> tokens) {
+    if (tokens.empty() || std::ssize(tokens) > sizing_.context) {
+      fail(ErrorKind::invalid_argument, "a synthetic depth of {} tokens must be from 1 to the context, {}",
+           tokens.size(), sizing_.context);
+    }
+    SavedState state{};
+    with_turn([&] { state = saved_.synthesize(tokens); });
+    return state;
+  }
+
+  SavedState duplicate(SavedState state) {
+    with_turn([&] { state = saved_.duplicate(state); });
+    return state;
+  }
+
+  void release(SavedState state) {
+    with_turn([&] {
+      saved_.release(state);
+      scheduler_.retry_admission();
+    });
+  }
+
+  void set_batch_tokens(int tokens) {
+    check_batch_tokens(tokens);
+    with_turn([&] { scheduler_.set_batch_tokens(tokens); });
+  }
+
+  // A draft model keeps the share that it was given at the start.
+  void set_budgets(uint64_t memory, uint64_t cache) {
+    const MemoryOptions& draft = sizing_.draft_memory;
+    const uint64_t least = least_budget_ + draft.budget;
+    const uint64_t most = sizing_.memory.budget + draft.budget;
+    if (memory < least || memory > most) {
+      fail(ErrorKind::invalid_argument, "a memory budget of {} is out of range; this engine takes {} to {}",
+           format_bytes(memory), format_bytes(least), format_bytes(most));
+    }
+    with_turn([&] {
+      const uint64_t draft_cache = std::min(draft.cache_budget, cache / 2);
+      if (drafter_) drafter_->memory().set_budgets(draft.budget, draft_cache);
+      while (!memory_.set_budgets(memory - draft.budget, cache - draft_cache)) BENTHIC_CHECK(scheduler_.free_memory());
+      scheduler_.retry_admission();
+    });
+  }
+
+  void clear_cache() {
+    with_turn([&] {
+      memory_.clear();
+      if (drafter_) drafter_->memory().clear();
+    });
+  }
+
+  EngineStats stats() const {
+    const std::lock_guard lock(mutex_);
+    EngineStats stats = stats_;
+    stats.waiting += static_cast<int>(submitted_.size());
+    return stats;
+  }
+
+ private:
+  // Holds the turn, with the mutex unlocked.
+  class Turn {
+   public:
+    Turn(Implementation& engine, std::unique_lock<std::mutex>& lock) : engine_(engine), lock_(lock) {
+      engine_.busy_ = true;
+      lock_.unlock();
+    }
+    Turn(const Turn&) = delete;
+    ~Turn() {
+      lock_.lock();
+      engine_.busy_ = false;
+      engine_.changed_.notify_all();
+    }
+
+   private:
+    Implementation& engine_;
+    std::unique_lock<std::mutex>& lock_;
+  };
+
+  bool has_work() const { return !submitted_.empty() || stats_.running + stats_.waiting > 0; }
+
+  template <class Action>
+  void with_turn(const Action& action) {
+    std::unique_lock lock(mutex_);
+    ++callers_waiting_;
+    changed_.wait(lock, [&] { return !busy_; });
+    --callers_waiting_;
+    const Turn turn(*this, lock);
+    action();
+    settle();
+  }
+
+  // `done` is asked with the mutex locked. Other callers get their turn between steps.
+  template <class Condition>
+  void step_until(const Condition& done) {
+    std::unique_lock lock(mutex_);
+    while (true) {
+      changed_.wait(lock, [&] { return done() || (!busy_ && callers_waiting_ == 0 && has_work()); });
+      if (done()) return;
+      const Turn turn(*this, lock);
+      run_step();
+      settle();
+    }
+  }
+
+  void take_queues() {
+    const std::lock_guard lock(mutex_);
+    stats_.waiting += static_cast<int>(submitted_.size());
+    for (std::unique_ptr<Sequence>& sequence : std::exchange(submitted_, {})) scheduler_.add(std::move(sequence));
+    for (const RequestId id : std::exchange(cancelled_, {})) scheduler_.cancel(id);
+  }
+
+  void run_step() {
+    const double start = seconds_now();
+    take_queues();
+    try {
+      const std::vector<Sequence*>& sequences = scheduler_.plan();
+      const double planned = seconds_now();
+      stepper_.run(sequences);
+      scheduler_.complete(seconds_now() - planned);
+      steps_ += !sequences.empty();
+    } catch (...) {
+      scheduler_.fail_running(std::current_exception());
+    }
+    step_seconds_ += seconds_now() - start;
+  }
+
+  // Ends a turn: retires what has finished, and brings the cache within its budget.
+  void settle() {
+    const double start = seconds_now();
+    const Scheduler::Sequences ended = scheduler_.collect();
+    memory_.trim();
+    step_seconds_ += seconds_now() - start;
+    publish_stats();
+    for (const auto& sequence : ended) {
+      if (sequence->request().on_finish) sequence->request().on_finish(sequence->result);
+    }
+  }
+
+  void publish_stats() {
+    EngineStats stats;
+    stats.running = scheduler_.running();
+    stats.waiting = scheduler_.waiting();
+    for (const StateManager* memory : {&memory_, drafter_ ? &drafter_->memory() : nullptr}) {
+      if (memory == nullptr) continue;
+      stats.used_bytes += memory->pools().used_bytes();
+      stats.cached_bytes += memory->pools().cached_bytes();
+      stats.peak_bytes += memory->pools().peak_bytes();
+      stats.memory_budget += memory->pools().budget();
+      stats.cache_budget += memory->cache_budget();
+      stats.evictions += memory->evictions();
+    }
+    stats.steps = steps_;
+    stats.tokens_computed = stepper_.tokens_computed();
+    stats.pauses = scheduler_.pauses();
+    stats.step_seconds = step_seconds_;
+    stats.model_seconds = stepper_.model_seconds() + (drafter_ ? drafter_->seconds() : 0);
+    stats.sampling_seconds = stepper_.sampling_seconds();
+    const std::lock_guard lock(mutex_);
+    stats_ = stats;
+  }
+
+  const int vocabulary_size_;
+  const Sizing sizing_;
+  StateManager memory_;
+  SavedStates saved_;
+  std::unique_ptr<Drafter> drafter_;
+  Scheduler scheduler_;
+  Stepper stepper_;
+  Backend& backend_;
+  const uint64_t least_budget_;
+  int64_t steps_ = 0;
+  double step_seconds_ = 0;
+
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  Scheduler::Sequences submitted_;
+  std::vector<RequestId> cancelled_;
+  uint64_t last_id_ = 0;
+  bool busy_ = false;
+  int callers_waiting_ = 0;
+  EngineStats stats_;
+};
+
+Engine::Engine(Model& model, Backend& backend, const EngineOptions& options)
+    : implementation_(std::make_unique<Implementation>(model, backend, options)) {}
+Engine::~Engine() = default;
+
+int Engine::context() const { return implementation_->context(); }
+RequestId Engine::submit(Request request) { return implementation_->submit(std::move(request)); }
+void Engine::cancel(RequestId id) { implementation_->cancel(id); }
+bool Engine::step() { return implementation_->step(); }
+Result Engine::generate(Request request) { return implementation_->generate(std::move(request)); }
+void Engine::serve(const std::stop_token& stop) { implementation_->serve(stop); }
+SavedState Engine::synthesize(std::span<const Token> tokens) { return implementation_->synthesize(tokens); }
+SavedState Engine::duplicate(SavedState state) { return implementation_->duplicate(state); }
+void Engine::release(SavedState state) { implementation_->release(state); }
+void Engine::set_batch_tokens(int tokens) { implementation_->set_batch_tokens(tokens); }
+void Engine::set_budgets(uint64_t memory, uint64_t cache) { implementation_->set_budgets(memory, cache); }
+void Engine::clear_cache() { implementation_->clear_cache(); }
+EngineStats Engine::stats() const { return implementation_->stats(); }
+
+}  // namespace benthic

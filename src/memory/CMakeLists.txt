@@ -1,0 +1,1 @@
+benthic_layer(memory USES base formats)
