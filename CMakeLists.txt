@@ -10,7 +10,7 @@ include(cmake/compiler.cmake)
 include(cmake/layers.cmake)
 
 # In order: a layer includes only layers that come before it.
-set(BENTHIC_LAYERS base formats text compute memory models engine chat hub package measure cli)
+set(BENTHIC_LAYERS base formats text compute memory models engine chat package hub measure cli)
 if(BENTHIC_CORE_ONLY)
   set(BENTHIC_LAYERS base formats compute memory models)
 endif()

@@ -22,7 +22,8 @@ namespace benthic {
 CommandLine::Option& declare_model(CommandLine& line, std::string& model);
 
 // The local path of a MODEL. One on Hugging Face is first downloaded and quantised, with progress bars, if need be.
-std::filesystem::path locate_model(const std::string& model);
+// With `update`, the hub is asked for a newer version even if one is cached.
+std::filesystem::path locate_model(const std::string& model, bool update = false);
 // The same, for open_tokenizer(): it fetches no safetensors weights, and takes any architecture.
 std::filesystem::path locate_tokenizer(const std::string& model);
 

@@ -1,0 +1,5 @@
+find_package(CURL 7.85 REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(nlohmann_json REQUIRED)
+benthic_layer(hub USES package LINKS CURL::libcurl OpenSSL::Crypto nlohmann_json::nlohmann_json)
+target_compile_definitions(benthic_hub PRIVATE BENTHIC_VERSION="${PROJECT_VERSION}")
