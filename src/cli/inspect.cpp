@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/numbers.h"
 #include "cli/model_flags.h"
 #include "compute/cpu/cpu_backend.h"
 #include "models/registry.h"
@@ -10,7 +11,7 @@
 namespace benthic {
 namespace {
 
-void print_fact(std::string_view label, std::string_view value) { fmt::print("{:<18}{}\n", label, printable(value, 400)); }
+void print_fact(std::string_view label, std::string_view value) { fmt::print("{:<18}{}\n", label, excerpt(value, 400)); }
 
 std::string joined(const std::vector<std::string>& parts, std::string_view separator) {
   std::string text;
@@ -30,7 +31,7 @@ void print_architectures() {
 
 void print_metadata(const Metadata& metadata) {
   for (const auto& [key, value] : metadata.entries()) {
-    fmt::print("{:<48} {:<16} {}\n", printable(key), value.type_name(), value.describe());
+    fmt::print("{:<48} {:<16} {}\n", excerpt(key), value.type_name(), value.describe());
   }
 }
 
@@ -38,7 +39,7 @@ void print_tensors(const TensorList& tensors) {
   for (const Tensor& tensor : tensors) {
     std::vector<std::string> sizes;
     for (const int64_t size : tensor.shape) sizes.push_back(std::to_string(size));
-    fmt::print("{:<56} {:<8} {:<22} {:>10}\n", printable(tensor.name), type_info(tensor.type).name, joined(sizes, " x "),
+    fmt::print("{:<56} {:<8} {:<22} {:>10}\n", excerpt(tensor.name), type_info(tensor.type).name, joined(sizes, " x "),
                format_bytes(tensor.bytes()));
   }
 }
