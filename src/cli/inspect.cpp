@@ -11,7 +11,9 @@
 namespace benthic {
 namespace {
 
-void print_fact(std::string_view label, std::string_view value) { fmt::print("{:<18}{}\n", label, excerpt(value, 400)); }
+void print_fact(std::string_view label, std::string_view value) {
+  fmt::print("{:<18}{}\n", label, excerpt(value, 400));
+}
 
 std::string joined(const std::vector<std::string>& parts, std::string_view separator) {
   std::string text;
@@ -51,7 +53,8 @@ std::string describe_types(const TensorList& tensors) {
   std::multimap<uint64_t, TensorType, std::greater<>> ranked;
   for (const auto& [type, size] : bytes) ranked.emplace(size, type);
   std::vector<std::string> parts;
-  for (const auto& [size, type] : ranked) parts.push_back(fmt::format("{} {}", type_info(type).name, format_bytes(size)));
+  for (const auto& [size, type] : ranked)
+    parts.push_back(fmt::format("{} {}", type_info(type).name, format_bytes(size)));
   return joined(parts, ", ");
 }
 
@@ -59,12 +62,14 @@ void print_files(const Checkpoint& checkpoint) {
   print_fact("Path", checkpoint.path.string());
   const char* format = checkpoint.format == Checkpoint::Format::gguf ? "GGUF" : "safetensors";
   const size_t files = checkpoint.files.size();
-  print_fact("Format", fmt::format("{}, {} tensors in {} file{}", format, checkpoint.tensors.size(), files, files == 1 ? "" : "s"));
+  print_fact("Format", fmt::format("{}, {} tensors in {} file{}", format, checkpoint.tensors.size(), files,
+                                   files == 1 ? "" : "s"));
   print_fact("Types", describe_types(checkpoint.tensors));
 }
 
 void print_model(const ModelFacts& facts) {
-  print_fact("Architecture", fmt::format("{}, {} layers of width {}", facts.architecture, facts.layers, facts.hidden_size));
+  print_fact("Architecture",
+             fmt::format("{}, {} layers of width {}", facts.architecture, facts.layers, facts.hidden_size));
   print_fact("Parameters", std::to_string(facts.parameters));
   print_fact("Vocabulary", std::to_string(facts.vocabulary_size));
   print_fact("Trained context", std::to_string(facts.trained_context));
@@ -75,28 +80,33 @@ void print_generation(const std::filesystem::path& path) {
   try {
     const Package package = open_package(path);
     std::vector<std::string> stops;
-    for (const Token token : package.stop_tokens) stops.push_back(fmt::format("{} ({})", package.tokenizer.piece(token), token));
+    for (const Token token : package.stop_tokens)
+      stops.push_back(fmt::format("{} ({})", package.tokenizer.piece(token), token));
     const SamplingOptions& sampling = package.sampling;
     print_fact("Chat template", package.chat_template.empty() ? "none" : format_bytes(package.chat_template.size()));
     print_fact("Stop tokens", stops.empty() ? "none" : joined(stops, ", "));
-    print_fact("Sampling", fmt::format("--temp {} --top-k {} --top-p {} --min-p {} --repeat-penalty {}", sampling.temperature,
-                                       sampling.top_k, sampling.top_p, sampling.min_p, sampling.repeat_penalty));
+    print_fact("Sampling",
+               fmt::format("--temp {} --top-k {} --top-p {} --min-p {} --repeat-penalty {}", sampling.temperature,
+                           sampling.top_k, sampling.top_p, sampling.min_p, sampling.repeat_penalty));
   } catch (const Error& error) {
     // The weights can still be measured.
     print_fact("Text", fmt::format("unusable: {}", error.what()));
   }
 }
 
-void print_memory(const Checkpoint& checkpoint, Backend& backend, const StateLayout& layout, const RuntimeOptions& options) {
+void print_memory(const Checkpoint& checkpoint, Backend& backend, const StateLayout& layout,
+                  const RuntimeOptions& options) {
   const auto print_context = [&](int tokens, uint64_t bytes) {
-    print_fact("Context", fmt::format("{} tokens, {} with {} keys and values", tokens, format_bytes(bytes), kv_type_name(options.kv_type)));
+    print_fact("Context", fmt::format("{} tokens, {} with {} keys and values", tokens, format_bytes(bytes),
+                                      kv_type_name(options.kv_type)));
   };
   try {
     const MemoryPlan plan = plan_runtime(checkpoint, backend, options);
     const char* placement = plan.placement == Placement::packed ? "packed" : "with the rest mapped from the file";
     print_context(plan.context, plan.context_bytes);
     print_fact("Weights", fmt::format("{} in memory, {}", format_bytes(plan.weight_bytes), placement));
-    print_fact("Memory", fmt::format("{} at most, of {} available", format_bytes(plan.weight_bytes + plan.context_bytes + kWorkingBytes),
+    print_fact("Memory", fmt::format("{} at most, of {} available",
+                                     format_bytes(plan.weight_bytes + plan.context_bytes + kWorkingBytes),
                                      format_bytes(plan.usable_bytes)));
   } catch (const Error& error) {
     // That it does not fit is an answer to the question asked.

@@ -25,7 +25,8 @@ int list_command(CommandLine& line) {
                with_paths ? fmt::format("{:<11}  {}", kind, one_line(path)) : kind);
   };
   print_row("MODEL", "SIZE", "KIND", "PATH");
-  for (const StoredModel& model : models) print_row(model.name.text(), format_bytes(model.bytes), model.kind, model.path);
+  for (const StoredModel& model : models)
+    print_row(model.name.text(), format_bytes(model.bytes), model.kind, model.path);
   return 0;
 }
 

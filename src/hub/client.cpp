@@ -102,7 +102,8 @@ std::string RemoteRepository::fetch_text(const std::string& url, HttpResponse& r
 }
 
 void RemoteRepository::stream(const RemoteFile& file, uint64_t offset, const Sink& sink) {
-  const std::string url = fmt::format("{}/{}/resolve/{}/{}", endpoint_, repository_, commit_, escape_url_path(file.name));
+  const std::string url =
+      fmt::format("{}/{}/resolve/{}/{}", endpoint_, repository_, commit_, escape_url_path(file.name));
   uint64_t furthest = offset;
   persist(fmt::format("download {} of {}", file.name, repository_), furthest, [&] {
     if (offset == file.size) return;
@@ -111,8 +112,9 @@ void RemoteRepository::stream(const RemoteFile& file, uint64_t offset, const Sin
     const auto receive = [&](const HttpResponse& response, std::span<const std::byte> bytes) {
       if (!std::exchange(started, true)) offset = body_offset(response, offset);
       if (bytes.size() > file.size - offset) {
-        fail(ErrorKind::malformed, "{} sent more than the {} bytes that it lists for {}; check HF_ENDPOINT and any proxy",
-             endpoint_, file.size, file.name);
+        fail(ErrorKind::malformed,
+             "{} sent more than the {} bytes that it lists for {}; check HF_ENDPOINT and any proxy", endpoint_,
+             file.size, file.name);
       }
       wanted = sink(offset, bytes);
       offset += bytes.size();
@@ -143,8 +145,9 @@ void RemoteRepository::check_status(const HttpResponse& response, const RemoteFi
          endpoint_, repository_, token_advice);
   }
   if (file == nullptr && (denied || response.status == 404)) {
-    fail(ErrorKind::not_found, "{} is neither a path here nor a repository on {}; check the spelling or, if it is private, {}",
-         repository_, endpoint_, token_advice);
+    fail(ErrorKind::not_found,
+         "{} is neither a path here nor a repository on {}; check the spelling or, if it is private, {}", repository_,
+         endpoint_, token_advice);
   }
   if (response.status == 404) {
     fail(ErrorKind::not_found, "{} lists {} in {} but does not serve it; try again later", endpoint_, file->name,
@@ -164,8 +167,8 @@ void RemoteRepository::persist(const std::string& what, const uint64_t& position
       if (error.kind() != ErrorKind::network) throw;
       failures = position == before ? failures + 1 : 0;
       if (failures == kMostFailures) {
-        fail(ErrorKind::network, "cannot {} on {}: {}; check the connection and run the command again{}", what, endpoint_,
-             error.what(), position > 0 ? " to resume" : "");
+        fail(ErrorKind::network, "cannot {} on {}: {}; check the connection and run the command again{}", what,
+             endpoint_, error.what(), position > 0 ? " to resume" : "");
       }
     }
     std::this_thread::sleep_for(kFirstPause * failures * failures);

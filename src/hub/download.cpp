@@ -101,7 +101,8 @@ void download(RemoteRepository& remote, const CachedRepository& cache, const Rem
     fail(ErrorKind::not_found, "the hub gives no hash to check {} of {} against; if it is gated, set HF_TOKEN",
          file.name, remote.name());
   }
-  const FileLock lock(cache.lock(file), [&] { notice("waiting for another process that is downloading {}", file.name); });
+  const FileLock lock(cache.lock(file),
+                      [&] { notice("waiting for another process that is downloading {}", file.name); });
   if (!cache.holds(remote.commit(), file)) fetch_blob(remote, cache, file, progress);
   cache.link(remote.commit(), file);
 }

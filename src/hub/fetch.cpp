@@ -39,8 +39,9 @@ Checkpoint read_gguf_header(RemoteRepository& remote, const RemoteFile& file) {
 void check_free_space(const fs::path& folder, uint64_t bytes, const std::string& model, const char* variable) {
   const uint64_t free = volume_of(folder).free_bytes;
   if (bytes <= free) return;
-  fail(ErrorKind::io, "{} needs {} more in {}, but only {} is free; free some space or set {} to a folder on another disk",
-       model, format_bytes(bytes), folder.string(), format_bytes(free), variable);
+  fail(ErrorKind::io,
+       "{} needs {} more in {}, but only {} is free; free some space or set {} to a folder on another disk", model,
+       format_bytes(bytes), folder.string(), format_bytes(free), variable);
 }
 
 // One request for a model by name.
@@ -58,7 +59,8 @@ class Fetch {
     if (options_.tokenizer_only && local.has_tokenizer) return local.folder;
     const bool has_source = !local.safetensors_files.empty();
     if (name_.quant.empty() && has_source) return local.folder;
-    if (const GgufVariant* variant = choose_variant(local.variants, name_.quant)) return path_of(local.folder, *variant);
+    if (const GgufVariant* variant = choose_variant(local.variants, name_.quant))
+      return path_of(local.folder, *variant);
     if (has_source) return quantize(*local.commit);
     return name_.quant.empty() ? std::nullopt : quantized_.find(name_.quant, std::nullopt);
   }
@@ -167,7 +169,8 @@ class Fetch {
 
   [[noreturn]] void refuse_choice(const std::vector<GgufVariant>& variants) const {
     if (variants.empty()) {
-      fail(ErrorKind::unsupported, "{} has neither a GGUF model nor config.json with model.safetensors; choose another repository",
+      fail(ErrorKind::unsupported,
+           "{} has neither a GGUF model nor config.json with model.safetensors; choose another repository",
            name_.repository);
     }
     std::string choices;
@@ -197,8 +200,8 @@ fs::path fetch_model(const HubSettings& settings, const ModelName& name, const F
     if (auto path = fetch.from_cache()) return *path;
   }
   if (settings.offline) {
-    fail(ErrorKind::not_found, "{} is neither a path here nor in the cache, and HF_HUB_OFFLINE is set; unset it to download",
-         name.text());
+    fail(ErrorKind::not_found,
+         "{} is neither a path here nor in the cache, and HF_HUB_OFFLINE is set; unset it to download", name.text());
   }
   return fetch.from_hub();
 }

@@ -37,7 +37,8 @@ size_t on_header(char* data, size_t, size_t size, void* context) {
   } else if (colon != std::string::npos) {
     const size_t first = line.find_first_not_of(" \t\r\n", colon + 1);
     const size_t last = line.find_last_not_of(" \t\r\n");
-    if (first != std::string::npos) response.headers[upper_case(line.substr(0, colon))] = line.substr(first, last + 1 - first);
+    if (first != std::string::npos)
+      response.headers[upper_case(line.substr(0, colon))] = line.substr(first, last + 1 - first);
   }
   return size;
 }
@@ -125,7 +126,8 @@ std::string escape_url_path(std::string_view path) {
   std::string out;
   for (const char character : path) {
     const auto byte = static_cast<unsigned char>(character);
-    const bool plain = byte < 0x80 && (std::isalnum(byte) != 0 || std::string_view("/-._~").find(character) != std::string_view::npos);
+    const bool plain =
+        byte < 0x80 && (std::isalnum(byte) != 0 || std::string_view("/-._~").find(character) != std::string_view::npos);
     out += plain ? std::string(1, character) : fmt::format("%{:02X}", byte);
   }
   return out;

@@ -49,7 +49,8 @@ bool remove_quant(const CachedRepository& cache, const QuantizedCache& quantized
   bool found = false;
   while (const auto path = quantized.find(quant, std::nullopt)) found = fs::remove(*path);
   FileNames names;
-  for (const fs::path& snapshot : folder_entries(cache.folder() / "snapshots")) names.merge(cache.files(snapshot.filename()));
+  for (const fs::path& snapshot : folder_entries(cache.folder() / "snapshots"))
+    names.merge(cache.files(snapshot.filename()));
   const std::vector<GgufVariant> variants = gguf_variants(names);
   const GgufVariant* variant = choose_variant(variants, quant);
   if (variant != nullptr) cache.remove_files(variant->parts);

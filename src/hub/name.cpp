@@ -16,7 +16,9 @@ bool is_word_character(char character) {
 
 // The hub's rules for an owner's or a repository's name.
 bool is_name_part(std::string_view part) {
-  const auto allowed = [](char character) { return is_word_character(character) || character == '-' || character == '.'; };
+  const auto allowed = [](char character) {
+    return is_word_character(character) || character == '-' || character == '.';
+  };
   return !part.empty() && part.size() <= kLongestPart && is_word_character(part.front()) &&
          is_word_character(part.back()) && std::ranges::all_of(part, allowed) &&
          part.find("--") == std::string_view::npos && part.find("..") == std::string_view::npos;
@@ -65,7 +67,8 @@ bool is_safe_file_name(std::string_view name) {
   if (name.empty() || name.size() > 1024 || name.front() == '/' || std::ranges::any_of(name, is_odd)) return false;
   if (name.find("//") != std::string_view::npos) return false;
   const std::filesystem::path path(name);
-  return std::none_of(path.begin(), path.end(), [](const auto& part) { return part.empty() || part == "." || part == ".."; });
+  return std::none_of(path.begin(), path.end(),
+                      [](const auto& part) { return part.empty() || part == "." || part == ".."; });
 }
 
 bool is_hex(std::string_view text, size_t digits) {

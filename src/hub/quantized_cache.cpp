@@ -36,7 +36,8 @@ std::filesystem::path QuantizedCache::make(const Recipe& recipe, const std::stri
                                            const std::filesystem::path& snapshot, const WriteOptions& options) const {
   std::filesystem::path path = path_for(recipe.name, commit);
   if (std::filesystem::exists(path)) return path;
-  const FileLock lock(folder_ / ".lock", [] { notice("waiting for another process that is quantising this model"); });
+  const FileLock lock(folder_ / "quantize.lock",
+                      [] { notice("waiting for another process that is quantising this model"); });
   if (std::filesystem::exists(path)) return path;
 
   write_gguf(quantized(gguf_checkpoint(open_package(snapshot)), recipe), path, options);

@@ -17,10 +17,11 @@ constexpr const char* kWeightIndex = "model.safetensors.index.json";
 constexpr std::string_view kDynamicPrefix = "UD-";
 
 bool is_quant(std::string_view word) {
-  return std::ranges::any_of(std::array{"Q", "IQ", "TQ", "F", "FP", "BF", "MXFP", "NVFP"}, [&](std::string_view prefix) {
-    return word.starts_with(prefix) && word.size() > prefix.size() && word[prefix.size()] >= '1' &&
-           word[prefix.size()] <= '9';
-  });
+  return std::ranges::any_of(std::array{"Q", "IQ", "TQ", "F", "FP", "BF", "MXFP", "NVFP"},
+                             [&](std::string_view prefix) {
+                               return word.starts_with(prefix) && word.size() > prefix.size() &&
+                                      word[prefix.size()] >= '1' && word[prefix.size()] <= '9';
+                             });
 }
 
 bool is_language_model(const std::filesystem::path& path) {

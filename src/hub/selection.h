@@ -29,7 +29,8 @@ bool has_safetensors(const FileNames& names);
 // The small files of a safetensors model that benthic reads and that are there.
 std::vector<std::string> settings_files(const FileNames& names);
 // The files that the weights should be in. `read` gives the text of one of `names`.
-std::vector<std::string> weight_files(const FileNames& names, const std::function<std::string(const std::string&)>& read);
+std::vector<std::string> weight_files(const FileNames& names,
+                                      const std::function<std::string(const std::string&)>& read);
 
 bool has_all(const FileNames& names, const std::vector<std::string>& wanted);
 

@@ -198,7 +198,7 @@ def test_a_write_that_fails_is_named_and_resumed(hub, repository, pull, benthic,
 
 @pytest.mark.parametrize("name", [WEIGHTS, "tokenizer.json"])
 def test_a_file_with_the_wrong_hash_is_discarded(repository, benthic, cache, files, name):
-    repository.served[name] = files[name][:-1] + b"?"
+    repository.served[name] = files[name][:-1] + bytes([files[name][-1] ^ 1])
     assert f"{name} of {NAME} arrived with the wrong hash" in benthic.error("pull", NAME)
     assert name not in stored(cache)
     assert not list(cache.rglob("*.incomplete"))

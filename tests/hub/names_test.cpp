@@ -25,8 +25,8 @@ TEST(ModelName, ANameIsToldFromAPath) {
   EXPECT_EQ(parsed("a/b:Q4_K_M"), "a/b Q4_K_M");
   EXPECT_EQ(parsed("hf.co/a/b:sub/file.gguf"), "a/b sub/file.gguf");
   EXPECT_EQ(parsed("https://huggingface.co/a/b.gguf"), "a/b.gguf ");
-  for (const char* text : {"", "a", "a/", "/a", "./a", "../a", "a/..", "a/b/c", "a/b.gguf", "a/b:", "a/b:../c", "a--b/c",
-                           "a/b c", "a/b?c", "~/a"}) {
+  for (const char* text : {"", "a", "a/", "/a", "./a", "../a", "a/..", "a/b/c", "a/b.gguf", "a/b:", "a/b:../c",
+                           "a--b/c", "a/b c", "a/b?c", "~/a"}) {
     EXPECT_EQ(parsed(text), "a path") << text;
   }
 }
@@ -39,7 +39,8 @@ TEST(ModelName, FoldersAreNamedAsInHuggingfaceHub) {
 
 TEST(ModelName, NoAcceptedNameLeavesItsFolder) {
   std::mt19937 random(7);
-  const std::vector<std::string> pieces{"a", "Q8_0", ".", "..", "/", "/", "\\", ":", "-", "_", ".gguf", std::string(1, '\0')};
+  const std::vector<std::string> pieces{"a",  "Q8_0", ".", "..", "/",     "/",
+                                        "\\", ":",    "-", "_",  ".gguf", std::string(1, '\0')};
   int safe = 0;
   for (int round = 0; round < 20000; ++round) {
     std::string text;
@@ -70,7 +71,8 @@ TEST(Selection, TheQuantIsReadFromPublishedNames) {
 }
 
 TEST(Selection, AQuantMatchesAWholeType) {
-  const FileNames names{"m-BF16.gguf", "m-Q4_K.gguf", "m-Q4_K_M.gguf", "m-IQ1_S.gguf", "m-UD-IQ1_S.gguf", "mmproj-F16.gguf"};
+  const FileNames names{"m-BF16.gguf",  "m-Q4_K.gguf",     "m-Q4_K_M.gguf",
+                        "m-IQ1_S.gguf", "m-UD-IQ1_S.gguf", "mmproj-F16.gguf"};
   EXPECT_EQ(chosen(names, "q4_k"), "m-Q4_K.gguf");
   EXPECT_EQ(chosen(names, "IQ1_S"), "m-IQ1_S.gguf");
   EXPECT_EQ(chosen(names, "UD-IQ1_S"), "m-UD-IQ1_S.gguf");

@@ -46,7 +46,8 @@ TEST(MemoryPlan, ARefusalNamesWhatWouldFit) {
   EXPECT_EQ(error_of([] { plan_memory(example(), 1184 * kMiB, 16384, {}); }),
             "a context of 16384 tokens needs 2.0 GiB, beside 160.0 MiB for the weights and the program, but only "
             "1.2 GiB of memory is free; use -c 8192 or less, or 8-bit keys and values (-ctk q8_0 -ctv q8_0)");
-  EXPECT_TRUE(error_of([] { plan_memory(example(), 3000 * kMiB, 0, Placement::packed); }).ends_with("--placement packed"));
+  EXPECT_TRUE(
+      error_of([] { plan_memory(example(), 3000 * kMiB, 0, Placement::packed); }).ends_with("--placement packed"));
   EXPECT_TRUE(error_of([] { plan_memory(example(), 100 * kMiB, 0, {}); }).ends_with("a smaller model"));
 }
 

@@ -72,7 +72,8 @@ TEST_F(PackageTest, TheTurnEnderStopsWhenEosIsAnotherToken) {
 }
 
 TEST_F(PackageTest, TheMakersSamplingSettingsAreTheDefaults) {
-  write("generation_config.json", R"({"do_sample": true, "temperature": 0.6, "top_k": 20, "repetition_penalty": 1.05})");
+  write("generation_config.json",
+        R"({"do_sample": true, "temperature": 0.6, "top_k": 20, "repetition_penalty": 1.05})");
   for (const Package& package : both()) {
     EXPECT_EQ(package.sampling.temperature, 0.6F);
     EXPECT_EQ(package.sampling.top_k, 20);
