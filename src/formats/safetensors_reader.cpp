@@ -122,7 +122,9 @@ void read_entry(const InputFile& file, const Header& header, const std::string& 
   if (const auto info = std::ranges::find(kTensorTypes, dtype, &TypeInfo::name);
       info != kTensorTypes.end() && !is_quantized(info->type)) {
     std::ranges::reverse(shape);
-    stored.push_back({{name, info->type, shape}, checked_offset(file, header, name, bytes_for(info->type, count))});
+    // On its own line, because g++ 12 destroys a nested aggregate twice if a later initialiser throws.
+    const uint64_t offset = checked_offset(file, header, name, bytes_for(info->type, count));
+    stored.push_back({{name, info->type, shape}, offset});
     return;
   }
   if (dtype.starts_with('F') && dtype != "F64") {
