@@ -73,8 +73,9 @@ const std::vector<std::string> kTensors{gguf_tensor("norm", {2}), gguf_tensor("m
 
 std::string sound_gguf() {
   const std::string half_two = raw<uint16_t>(0x4000);
-  return gguf_file(kKeys, kTensors,
-                   raw(1.5F) + raw(-2.0F) + std::string(24, '\0') + half_two + std::string(32, 1) + half_two + std::string(32, -3));
+  return gguf_file(
+      kKeys, kTensors,
+      raw(1.5F) + raw(-2.0F) + std::string(24, '\0') + half_two + std::string(32, 1) + half_two + std::string(32, -3));
 }
 
 TEST(Gguf, ReadsKeysAndTensors) {
@@ -99,7 +100,9 @@ TEST(Gguf, NamesEachKindOfDamage) {
   const auto with_alignment = [](uint32_t type, const std::string& value) {
     return gguf_file({gguf_key("general.alignment", type, value)});
   };
-  const auto with_array = [](uint32_t type, uint64_t count) { return gguf_file({gguf_key("k", 9, raw(type) + raw(count))}); };
+  const auto with_array = [](uint32_t type, uint64_t count) {
+    return gguf_file({gguf_key("k", 9, raw(type) + raw(count))});
+  };
   const std::vector<std::pair<std::string, std::string>> cases{
       {"", "is empty"},
       {"plain text", "is not a GGUF file"},
@@ -228,8 +231,10 @@ class Safetensors : public testing::Test {
     save(folder / "model.safetensors", file);
     return open_checkpoint(folder.path());
   }
-  static std::string one_tensor(const std::string& name, const std::string& dtype, const std::string& shape, const std::string& range) {
-    const auto json = fmt::format(R"({{"{}":{{"dtype":"{}","shape":[{}],"data_offsets":[{}]}}}})", name, dtype, shape, range);
+  static std::string one_tensor(const std::string& name, const std::string& dtype, const std::string& shape,
+                                const std::string& range) {
+    const auto json =
+        fmt::format(R"({{"{}":{{"dtype":"{}","shape":[{}],"data_offsets":[{}]}}}})", name, dtype, shape, range);
     return safetensors_file(json, raw(4.0F) + raw(5.0F));
   }
 
@@ -259,7 +264,8 @@ TEST_F(Safetensors, KeepsWeightsAndConstantsApart) {
 TEST_F(Safetensors, ReadsButDoesNotMapMisalignedFloats) {
   const std::string json = R"({"t":{"dtype":"F32","shape":[1],"data_offsets":[0,4]}})";
   for (const size_t length : {64, 65, 66}) {
-    const Tensor tensor = open_with(safetensors_file(json + std::string(length - json.size(), ' '), raw(4.0F))).tensor("t");
+    const Tensor tensor =
+        open_with(safetensors_file(json + std::string(length - json.size(), ' '), raw(4.0F))).tensor("t");
     EXPECT_EQ(tensor.floats(), Floats{4});
     EXPECT_EQ(tensor.source->mapped().size(), length == 64 ? 4 : 0);
   }

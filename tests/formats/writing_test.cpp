@@ -25,7 +25,8 @@ constexpr std::array<std::pair<TensorType, int>, 8> kEncodedTypes{
 // Between -1 and 1.
 std::vector<float> random_values(size_t count) {
   std::vector<float> values(count);
-  for (size_t index = 0; index < count; ++index) values[index] = static_cast<float>(mix_bits(index + 1) >> 40) * 0x1p-23F - 1;
+  for (size_t index = 0; index < count; ++index)
+    values[index] = static_cast<float>(mix_bits(index + 1) >> 40) * 0x1p-23F - 1;
   return values;
 }
 
@@ -46,7 +47,8 @@ TEST(Encode, BeatsPlainRoundingAtEveryMagnitude) {
       std::vector<float> values = random_values(8192);
       for (float& value : values) value *= magnitude;
       // Rounding a uniform value to a step leaves an error of the step over the root of twelve.
-      EXPECT_LT(rms_error(type, values), 2 * magnitude / codes / std::sqrt(12)) << type_info(type).name << " " << magnitude;
+      EXPECT_LT(rms_error(type, values), 2 * magnitude / codes / std::sqrt(12))
+          << type_info(type).name << " " << magnitude;
     }
   }
 }
@@ -68,9 +70,11 @@ TEST(Encode, KeepsDegenerateBlocksWithinAStep) {
   for (size_t pattern = 0; pattern < patterns.size(); ++pattern) {
     std::vector<float> values;
     float peak = 0;
-    for (int index = 0; index < 256; ++index) peak = std::max(peak, std::abs(values.emplace_back(patterns[pattern](index))));
+    for (int index = 0; index < 256; ++index)
+      peak = std::max(peak, std::abs(values.emplace_back(patterns[pattern](index))));
     for (const auto& [type, codes] : kEncodedTypes) {
-      EXPECT_LE(rms_error(type, values), 2 * peak / codes + std::min(peak, 1e-7F)) << type_info(type).name << " " << pattern;
+      EXPECT_LE(rms_error(type, values), 2 * peak / codes + std::min(peak, 1e-7F))
+          << type_info(type).name << " " << pattern;
     }
   }
 }
@@ -80,7 +84,9 @@ TEST(Encode, ABlockDoesNotDependOnItsNeighbours) {
   for (const TensorType type : {q4_0, q5_1, q8_0}) {
     const std::vector<float> together = round_trip(type, values);
     for (int start = 0; start < 7 * 32; start += 32) {
-      const auto block = [&](const std::vector<float>& all) { return std::vector(all.begin() + start, all.begin() + start + 32); };
+      const auto block = [&](const std::vector<float>& all) {
+        return std::vector(all.begin() + start, all.begin() + start + 32);
+      };
       EXPECT_EQ(round_trip(type, block(values)), block(together));
     }
   }
@@ -104,7 +110,7 @@ TEST(Encode, OtherBytesNeedAnotherVersion) {
     encode(entry.first, values, bytes);
     hasher.add_bytes(bytes);
   }
-  EXPECT_EQ(fmt::format("{} {}", kQuantizerVersion, hasher.finish().hex()), "1 PIN");
+  EXPECT_EQ(fmt::format("{} {}", kQuantizerVersion, hasher.finish().hex()), "1 ee3b181f3049b49f181a31874306272f");
 }
 
 class RecipeTest : public testing::Test {
@@ -116,7 +122,8 @@ class RecipeTest : public testing::Test {
   }
   std::string types(std::string_view recipe) const {
     std::string names;
-    for (const Tensor& tensor : quantized(checkpoint, find_recipe(recipe)).tensors) names += fmt::format("{} ", type_info(tensor.type).name);
+    for (const Tensor& tensor : quantized(checkpoint, find_recipe(recipe)).tensors)
+      names += fmt::format("{} ", type_info(tensor.type).name);
     return names;
   }
 
@@ -148,7 +155,8 @@ TEST_F(RecipeTest, KeepsSmallSensitiveTensorsInF32) {
     add(fmt::format("blk.0.{}", part), {256, 4});
   }
   add("rope_freqs.weight", {256});
-  for (const char* recipe : {"F16", "BF16", "Q8_0", "Q4_K_M"}) EXPECT_EQ(types(recipe), "F32 F32 F32 F32 F32 F32 F32 F32 F32 ");
+  for (const char* recipe : {"F16", "BF16", "Q8_0", "Q4_K_M"})
+    EXPECT_EQ(types(recipe), "F32 F32 F32 F32 F32 F32 F32 F32 F32 ");
 }
 
 TEST_F(RecipeTest, SparesTheIndexerAndTheMixers) {
@@ -201,10 +209,12 @@ TEST(GgufWriter, WritesTheSpecifiedBytes) {
 TEST(GgufWriter, ThreadsChangeNoByteAndProgressEndsAtTheTotal) {
   Checkpoint checkpoint;
   const std::vector<float> values = random_values(96 * 3000);
-  for (int index = 0; index < 8; ++index) checkpoint.tensors.add(converted(float_tensor(std::to_string(index), {96, 3000}, values), q8_0));
+  for (int index = 0; index < 8; ++index)
+    checkpoint.tensors.add(converted(float_tensor(std::to_string(index), {96, 3000}, values), q8_0));
   const TemporaryFolder folder;
   std::vector<uint64_t> left;
-  write_gguf(checkpoint, folder / "1.gguf", {1, [&](uint64_t written, uint64_t total) { left.push_back(total - written); }});
+  write_gguf(checkpoint, folder / "1.gguf",
+             {1, [&](uint64_t written, uint64_t total) { left.push_back(total - written); }});
   write_gguf(checkpoint, folder / "3.gguf", {3});
   EXPECT_TRUE(read_file(folder / "1.gguf") == read_file(folder / "3.gguf"));
   EXPECT_TRUE(open_checkpoint(folder / "3.gguf").tensor("5").floats() == round_trip(q8_0, values));
