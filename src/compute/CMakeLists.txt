@@ -1,0 +1,25 @@
+benthic_layer(compute USES base formats EXCLUDE "/cpu/kernels/")
+
+# Compiles every file of cpu/kernels once more, into the namespace benthic::cpu::NAME, over cpu/simd/NAME.h.
+function(benthic_kernel_table name)
+  file(GLOB sources CONFIGURE_DEPENDS cpu/kernels/*.cpp)
+  if(NOT name STREQUAL scalar)
+    # The scalar table takes its matrix products from cpu/specification.cpp.
+    file(GLOB matmul_sources CONFIGURE_DEPENDS cpu/kernels/matmul/*.cpp)
+    list(APPEND sources ${matmul_sources})
+  endif()
+  add_library(benthic_kernels_${name} OBJECT ${sources})
+  target_link_libraries(benthic_kernels_${name} PRIVATE benthic_formats)
+  target_compile_definitions(benthic_kernels_${name} PRIVATE BENTHIC_TABLE=${name} BENTHIC_SIMD="compute/cpu/simd/${name}.h")
+  # Optimised in every build type: an inline function left out of line could be linked into code for other processors.
+  target_compile_options(benthic_kernels_${name} PRIVATE -O2 -fno-strict-aliasing ${ARGN})
+  target_sources(benthic_compute PRIVATE $<TARGET_OBJECTS:benthic_kernels_${name}>)
+  string(TOUPPER ${name} upper)
+  target_compile_definitions(benthic_compute PRIVATE BENTHIC_HAS_${upper})
+endfunction()
+
+benthic_kernel_table(scalar)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  benthic_kernel_table(avx2 -mavx2 -mfma -mf16c)
+  benthic_kernel_table(avx512 -mavx2 -mfma -mf16c -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
+endif()

@@ -1,0 +1,181 @@
+#include "compute/cpu/dense_attention.h"
+
+#include <cstring>
+
+#include "base/error.h"
+
+namespace benthic::cpu {
+namespace {
+
+// Queries that share a pass over the keys, unless one token has more.
+constexpr int kPieceRows = 48;
+constexpr size_t kLeastShareSpans = 2;
+
+int group_size(const Attention& op) { return op.queries.width / op.store.shape.head_size / op.store.shape.heads; }
+
+int first_key(const Attention& op, int index) { return op.window == 0 ? 0 : std::max(0, index + 1 - op.window); }
+
+// One query head of one token, where a piece's rows count through the heads of each token in turn.
+float* head_of(const Rows& rows, const Attention& op, int first_row, int kv_head, int row) {
+  const int group = group_size(op);
+  return row_of(rows, first_row + row / group) + (kv_head * group + row % group) * op.store.shape.head_size;
+}
+
+std::byte* head_in_page(const KvStore& store, int32_t page, int head) {
+  return page_of(store, page) + head * kv_head_bytes(store.shape.type, store.shape.head_size);
+}
+
+}  // namespace
+
+size_t DenseAttention::page_bytes(const KvShape& shape) {
+  if (shape.head_size % 16 != 0) {
+    fail(ErrorKind::unsupported, "the model's heads have {} values; benthic needs a multiple of 16", shape.head_size);
+  }
+  if (shape.type == KvType::q8_0 && shape.head_size % 32 != 0) {
+    fail(ErrorKind::unsupported, "8-bit KV needs heads of a multiple of 32 values, and the model's have {}; use f16 KV",
+         shape.head_size);
+  }
+  return shape.heads * kv_head_bytes(shape.type, shape.head_size);
+}
+
+void DenseAttention::store(const Rows& keys, const Rows& values, const KvStore& store) {
+  const Step& step = context_.step;
+  const KvShape& shape = store.shape;
+  // Head by head, so that neighbouring tokens, which share cache lines, fall to one thread.
+  context_.for_rows(shape.heads * keys.count, 8 * shape.head_size, [&](int entry) {
+    const int head = entry / keys.count;
+    const int row = entry % keys.count;
+    const int index = step.index_of(row);
+    const int32_t page = step.pages(step.run_of(row), store.group)[index / kPageTokens];
+    context_.kernels.store_kv(shape.type, shape.head_size, row_of(keys, row) + head * shape.head_size,
+                              row_of(values, row) + head * shape.head_size, index % kPageTokens,
+                              head_in_page(store, page, head));
+  });
+}
+
+void DenseAttention::fill_random(const KvStore& store, std::span<const int32_t> pages, uint64_t seed) {
+  if (pages.empty()) return;
+  // Dense attention takes the same time whatever the keys are, so one head's contents serve for all.
+  const KvShape& shape = store.shape;
+  std::vector<float> values(2 * shape.head_size);
+  std::vector<std::byte> head(kv_head_bytes(shape.type, shape.head_size));
+  for (int place = 0; place < kPageTokens; ++place) {
+    for (float& value : values) value = static_cast<float>(mix_bits(++seed) >> 40) * 0x1p-23F - 1;
+    context_.kernels.store_kv(shape.type, shape.head_size, values.data(), &values[shape.head_size], place, head.data());
+  }
+  context_.for_rows(static_cast<int>(pages.size()) * shape.heads, static_cast<int>(head.size()), [&](int entry) {
+    std::memcpy(head_in_page(store, pages[entry / shape.heads], entry % shape.heads), head.data(), head.size());
+  });
+}
+
+void DenseAttention::cut_into_pieces(const Attention& op) {
+  const int piece_tokens = std::max(1, kPieceRows / group_size(op));
+  pieces_.clear();
+  for (const Step::Sequence& run : context_.step.runs()) {
+    for (int head = 0; head < op.store.shape.heads; ++head) {
+      // The longest first, so that the threads end together.
+      for (int end = run.count; end > 0; end -= piece_tokens) {
+        const int first = std::max(0, end - piece_tokens);
+        pieces_.push_back({run.first_row + first, end - first, head, first_key(op, run.start + first) / kPageTokens,
+                           divide_up(run.start + end, kPageTokens)});
+      }
+    }
+  }
+}
+
+// With `partials`, leaves each span's results there, as [span][row]. Without, folds them and writes the output.
+void DenseAttention::attend_spans(const Attention& op, const Piece& piece, int first_span, int end_span,
+                                  float* partials, int thread) {
+  const KernelTable& kernels = context_.kernels;
+  const Step& step = context_.step;
+  const KvType type = op.store.shape.type;
+  const int head_size = op.store.shape.head_size;
+  const int group = group_size(op);
+  const int count = piece.tokens * group;
+  const size_t stride = head_size + kPartialExtra;
+  const bool folds = partials == nullptr;
+
+  auto* queries = reinterpret_cast<float*>(
+      context_.thread_scratch[thread].take(count * (2 * stride * sizeof(float) + sizeof(QueryRow))));
+  auto* rows = reinterpret_cast<QueryRow*>(queries + 2 * count * stride);
+  if (folds) partials = queries + count * stride;
+  for (int row = 0; row < count; ++row) {
+    const int index = step.index_of(piece.first_row) + row / group;
+    float* query = queries + row * stride;
+    kernels.prepare_query(type, head_size, head_of(op.queries, op, piece.first_row, piece.kv_head, row), op.scale,
+                          query);
+    rows[row] = {query, first_key(op, index), index + 1, partials + row * stride};
+    if (!folds) continue;
+    std::fill_n(rows[row].partial, stride, 0.0F);
+    rows[row].partial[head_size] = kNoScore;
+  }
+
+  kernels.attend({type, head_size, head_in_page(op.store, 0, piece.kv_head), op.store.page_bytes,
+                  step.pages(step.run_of(piece.first_row), op.store.group), first_span, end_span, rows, count,
+                  folds ? 0 : count * stride});
+  for (int row = 0; folds && row < count; ++row) {
+    kernels.finish_attention(head_size, rows[row].partial, 1, 0,
+                             head_of(op.out, op, piece.first_row, piece.kv_head, row));
+  }
+}
+
+// Spreads the spans of a few pieces over the threads, and then folds them in the same order as ever.
+void DenseAttention::attend_spread(const Attention& op) {
+  const int head_size = op.store.shape.head_size;
+  const int group = group_size(op);
+  const size_t stride = head_size + kPartialExtra;
+  size_t floats = 0;
+  size_t spans_left = 0;
+  int most_rows = 0;
+  for (Piece& piece : pieces_) {
+    piece.partials = floats;
+    floats += stride * (piece.end_span - piece.first_span) * piece.tokens * group;
+    spans_left += piece.end_span - piece.first_span;
+    most_rows = std::max(most_rows, piece.tokens * group);
+  }
+  const int merge_cost = static_cast<int>(floats / pieces_.size() / most_rows);
+  shares_.clear();
+  for (int index = 0; index < std::ssize(pieces_); ++index) {
+    for (int span = pieces_[index].first_span; span < pieces_[index].end_span; span = shares_.back().end_span) {
+      const int spans =
+          std::min<int>(context_.next_share(spans_left, kLeastShareSpans), pieces_[index].end_span - span);
+      shares_.push_back({index, span, span + spans});
+      spans_left -= spans;
+    }
+  }
+
+  float* partials = partials_.take<float>(floats);
+  context_.pool.run(static_cast<int>(shares_.size()), [&](int index, int thread) {
+    const Share& share = shares_[index];
+    const Piece& piece = pieces_[share.piece];
+    float* first = partials + piece.partials + stride * (share.first_span - piece.first_span) * piece.tokens * group;
+    attend_spans(op, piece, share.first_span, share.end_span, first, thread);
+  });
+  context_.for_rows(static_cast<int>(pieces_.size()) * most_rows, merge_cost, [&](int entry) {
+    const Piece& piece = pieces_[entry / most_rows];
+    const int row = entry % most_rows;
+    if (row >= piece.tokens * group) return;
+    context_.kernels.finish_attention(head_size, partials + piece.partials + row * stride,
+                                      piece.end_span - piece.first_span, stride * piece.tokens * group,
+                                      head_of(op.out, op, piece.first_row, piece.kv_head, row));
+  });
+}
+
+void DenseAttention::attend(const Attention& op) {
+  cut_into_pieces(op);
+  size_t all_spans = 0;
+  size_t longest = 0;
+  for (const Piece& piece : pieces_) {
+    all_spans += piece.end_span - piece.first_span;
+    longest = std::max<size_t>(longest, piece.end_span - piece.first_span);
+  }
+  // Whole pieces are cheaper, unless one of them is so much of the work that threads would wait for it.
+  const size_t threads = context_.pool.size();
+  if (threads > 1 && longest > kLeastShareSpans && 4 * threads * longest > all_spans) return attend_spread(op);
+  context_.pool.run(static_cast<int>(pieces_.size()), [&](int index, int thread) {
+    const Piece& piece = pieces_[index];
+    attend_spans(op, piece, piece.first_span, piece.end_span, nullptr, thread);
+  });
+}
+
+}  // namespace benthic::cpu

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <vector>
+
+#include "compute/cpu/context.h"
+
+namespace benthic::cpu {
+
+// The pages and the attention of layers that read every key, or every key in a window.
+class DenseAttention {
+ public:
+  explicit DenseAttention(Context& context) : context_(context) {}
+
+  static size_t page_bytes(const KvShape& shape);
+  void store(const Rows& keys, const Rows& values, const KvStore& store);
+  void fill_random(const KvStore& store, std::span<const int32_t> pages, uint64_t seed);
+  void attend(const Attention& op);
+
+ private:
+  // Consecutive tokens of one run, against one KV head.
+  struct Piece {
+    int first_row;
+    int tokens;
+    int kv_head;
+    int first_span;
+    int end_span;
+    size_t partials = 0;  // where its spans' results start, if they are kept apart
+  };
+
+  // Some of a piece's spans.
+  struct Share {
+    int piece;
+    int first_span;
+    int end_span;
+  };
+
+  void cut_into_pieces(const Attention& op);
+  void attend_spans(const Attention& op, const Piece& piece, int first_span, int end_span, float* partials, int thread);
+  void attend_spread(const Attention& op);
+
+  Context& context_;
+  std::vector<Piece> pieces_;
+  std::vector<Share> shares_;
+  Scratch partials_;
+};
+
+}  // namespace benthic::cpu

@@ -1,0 +1,73 @@
+// Rounds keys, values and queries to the form that attention reads.
+
+#include "compute/cpu/kernels/kv_layout.h"
+#include "compute/cpu/kernels/math.h"
+#include "compute/cpu/kernels/table.h"
+
+namespace benthic::cpu::BENTHIC_TABLE {
+namespace {
+
+// Keeps a value finite as a 16-bit float, so that a weight of zero always removes it.
+BENTHIC_INLINE Floats within_half_range(Floats values) { return smaller(larger(values, splat(-65504)), splat(65504)); }
+
+void store_f16(int head_size, const float* key, const float* value, int place, std::byte* head) {
+  auto* keys = reinterpret_cast<uint16_t*>(head) + place / kLanes * kLanes * head_size + place % kLanes;
+  auto* values = reinterpret_cast<uint16_t*>(head + key_bytes<KvType::f16>(head_size)) + place * kLanes;
+  for (int channel = 0; channel < head_size; channel += kLanes) {
+    uint16_t halves[kLanes];
+    store_halves(halves, within_half_range(load(key + channel)));
+    BENTHIC_UNROLL for (int at = 0; at < kLanes; ++at) keys[(channel + at) * kLanes] = halves[at];
+    store_halves(values + channel * kPageTokens, within_half_range(load(value + channel)));
+  }
+}
+
+// Rounds 32 values to signed bytes, against their scale as it is stored, and returns that scale.
+BENTHIC_INLINE uint16_t round_block(const float* in, std::byte* low, std::byte* high) {
+  uint16_t halves[kLanes];
+  store_halves(halves, within_half_range(splat(largest_magnitude(in, 32) / 127)));
+  float scales[kLanes];
+  store(scales, load_halves(halves));
+  store_signed_bytes(low, to_byte_codes(load(in), scales[0]));
+  store_signed_bytes(high, to_byte_codes(load(in + kLanes), scales[0]));
+  return halves[0];
+}
+
+void store_q8(int head_size, const float* key, const float* value, int place, std::byte* head) {
+  KeyBlock* keys = reinterpret_cast<KeyBlock*>(head) + place / kLanes * (head_size / 32);
+  std::byte* values = head + key_bytes<KvType::q8_0>(head_size);
+  auto* value_scales = reinterpret_cast<uint16_t*>(values + head_size * kPageTokens);
+  for (int block = 0; block < head_size / 32; ++block) {
+    std::byte codes[32];
+    keys[block].scales[place % kLanes] = round_block(key + block * 32, codes, codes + kLanes);
+    BENTHIC_UNROLL for (int quad = 0; quad < 8; ++quad) {
+      keys[block].quads[quad][place % kLanes] = read<uint32_t>(codes + 4 * quad) ^ 0x80808080;
+    }
+    std::byte* low = values + block * 32 * kPageTokens + place * kLanes;
+    value_scales[block * kPageTokens + place] = round_block(value + block * 32, low, low + kLanes * kPageTokens);
+  }
+}
+
+void store_kv(KvType type, int head_size, const float* key, const float* value, int place, std::byte* head) {
+  (type == KvType::f16 ? store_f16 : store_q8)(head_size, key, value, place, head);
+}
+
+void prepare_query(KvType type, int head_size, const float* query, float scale, void* out) {
+  const float to_bits = scale * kLog2E;
+  if (type == KvType::f16) {
+    for (int at = 0; at < head_size; at += kLanes)
+      store(static_cast<float*>(out) + at, load(query + at) * splat(to_bits));
+    return;
+  }
+  auto* blocks = static_cast<InputBlock<32>*>(out);
+  quantize_32(query, head_size, blocks);
+  for (int block = 0; block < head_size / 32; ++block) blocks[block].scale *= to_bits;
+}
+
+}  // namespace
+
+void add_kv_kernels(KernelTable& table) {
+  table.store_kv = store_kv;
+  table.prepare_query = prepare_query;
+}
+
+}  // namespace benthic::cpu::BENTHIC_TABLE

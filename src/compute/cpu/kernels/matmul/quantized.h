@@ -1,0 +1,242 @@
+#pragma once
+
+// Matrix products for every quantised type.
+//
+// Packing only transposes: a panel's block is word 0 of each of the sixteen rows' blocks, then word 1, and so on. A
+// word of codes then holds four neighbouring weights, which is what a byte dot product takes. So a type is one small
+// unpacker, which reads the file's layout on sixteen rows at once:
+//
+//   kShape              its BlockShape
+//   quad(q)             codes 4q to 4q + 3, one in each byte; or octet(o, out), for quads 2o and 2o + 1 together
+//   scale(), offset()
+//   group_scale(g)      a signed integer
+//   offset_pair(p)      the offsets of groups 2p and 2p + 1, in the two halves of a word
+
+#include "compute/cpu/kernels/tiles.h"
+
+namespace benthic::cpu::BENTHIC_TABLE {
+
+// One packed block of a panel. The one or two bytes that do not fill a word are "loose": they are the first of the
+// file's block, or the last, and the words are counted without them.
+template <int kFileBytes, bool kLooseFirst = true>
+struct Packed {
+  static constexpr int kBytes = kFileBytes * kPanelRows;
+  static constexpr int kWords = kFileBytes / 4;
+  static constexpr int kLoose = kFileBytes % 4;
+
+  static BENTHIC_INLINE void pack(const std::byte* rows, size_t stride, std::byte* out) {
+    const std::byte* loose = rows + (kLooseFirst ? 0 : kWords * 4);
+    if constexpr (kLoose > 0) {
+      BENTHIC_UNROLL for (int row = 0; row < kPanelRows; ++row) {
+        std::memcpy(out + kWords * 64 + row * kLoose, loose + row * stride, kLoose);
+      }
+    }
+    for (int next = 0; next < kWords; next += 4) {
+      const int first = lesser(next, kWords - 4);
+      Words words[4];
+      transpose_words(rows + (kLooseFirst ? kLoose : 0) + first * 4, stride, words);
+      BENTHIC_UNROLL for (int at = 0; at < 4; ++at) store_words(out + (first + at) * 64, words[at]);
+    }
+  }
+
+  BENTHIC_INLINE Words word(ptrdiff_t index) const { return load_words(bytes + index * 64); }
+  // `count` bits that start at bit `first` of the words and lie within one.
+  BENTHIC_INLINE Words bits(int first, int count) const {
+    return (word(first / 32) >> first % 32) & ((1U << count) - 1);
+  }
+  // `count` bits from bit `first` of each of a word's bytes, moved to bit `to`.
+  BENTHIC_INLINE Words fields(int index, int first, int count, int to = 0) const {
+    const Words moved = first >= to ? word(index) >> (first - to) : word(index) << (to - first);
+    return moved & ((((1U << count) - 1) << to) * 0x01010101U);
+  }
+  BENTHIC_INLINE Floats half(int index) const { return low_half_to_float(word(index / 2) >> index % 2 * 16); }
+  BENTHIC_INLINE Floats loose_half() const { return load_halves(bytes + kWords * 64); }
+  BENTHIC_INLINE Words loose_byte() const { return load_signed_bytes(bytes + kWords * 64) & 0xff; }
+
+  const std::byte* bytes;
+};
+
+BENTHIC_INLINE Floats negated(Floats values) { return from_bits(bits_of(values) ^ splat_word(0x80000000)); }
+
+// IQ4_NL's and IQ4_XS's sixteen levels, plus 128.
+constexpr uint8_t kIq4Levels[16] = {1, 24, 45, 63, 79, 93, 106, 118, 129, 141, 153, 166, 181, 197, 217, 241};
+
+template <class Type>
+BENTHIC_INLINE void unpack_octet(const Type& block, int octet, Words (&out)[2]) {
+  if constexpr (requires { block.quad(0); }) {
+    out[0] = block.quad(2 * octet);
+    out[1] = block.quad(2 * octet + 1);
+  } else {
+    block.octet(octet, out);
+  }
+}
+
+// The packed form of a panel's block: where it is, or in `buffer` if the task's weights are the file's rows.
+// Also asks for the memory some way ahead.
+template <class Type>
+BENTHIC_INLINE Type packed_block(const MatmulTask& task, const std::byte* panel, ptrdiff_t index, std::byte* buffer) {
+  constexpr size_t kFetchDistance = 4096 / native::kStreams;
+  const std::byte* packed = panel + index * Type::kBytes;
+  // Rows in place are read across, so what they need next is the following panel.
+  const std::byte* ahead = packed + (task.in_place ? kPanelRows * task.row_bytes : kFetchDistance);
+  _Pragma("GCC unroll 64") for (int line = 0; line < Type::kBytes; line += kCacheLine) __builtin_prefetch(ahead + line);
+  if (task.in_place) Type::pack(panel + index * (Type::kBytes / kPanelRows), task.row_bytes, buffer);
+  Type block;
+  block.bytes = task.in_place ? buffer : packed;
+  return block;
+}
+
+template <class Type>
+BENTHIC_INLINE Floats add_packed_block(const Type& block, const InputBlock<Type::kShape.values>& input, Floats sum) {
+  constexpr BlockShape kShape = Type::kShape;
+  Words products = splat_word(0);
+  BENTHIC_UNROLL for (int group = 0; group < kShape.values / kShape.group; ++group) {
+    DotSum<kShape.max_code> dot;
+    dot.begin(zero_correction<kShape>(input, group));
+    BENTHIC_UNROLL for (int step = 0; step < kShape.group / 4; step += 2) {
+      const int quad = group * kShape.group / 4 + step;
+      Words codes[2];
+      unpack_octet(block, quad / 2, codes);
+      BENTHIC_UNROLL for (int at = 0; at < 2; ++at) {
+        const Words four = splat_word(read<uint32_t>(input.codes + (quad + at) * 4));
+        dot.add(Codes<kShape.max_code>::prepare(codes[at]), four, step + at);
+      }
+    }
+    if constexpr (kShape.values == kShape.group) {
+      products = dot.total();
+    } else {
+      products = products + dot.total() * block.group_scale(group);
+    }
+  }
+  return add_block(block, input, products, sum);
+}
+
+// One token: each weight goes from memory through registers once.
+template <class Type>
+void multiply_one(const MatmulTask& shared) {
+  const MatmulTask task = shared;
+  const auto* input = static_cast<const InputBlock<Type::kShape.values>*>(task.inputs[0]);
+  const int blocks = task.columns / Type::kShape.values;
+  const int panels = (task.rows + kPanelRows - 1) / kPanelRows;
+  const int stream_panels = (panels + native::kStreams - 1) / native::kStreams;
+  alignas(64) std::byte buffer[Type::kBytes];
+  for (int first = 0; first < stream_panels; ++first) {
+    const int streams = native::kStreams == 1 ? 1 : (panels - first + stream_panels - 1) / stream_panels;
+    Floats sums[native::kStreams];
+    BENTHIC_UNROLL for (Floats& sum : sums) sum = splat(0);
+    for (int index = 0; index < blocks; ++index) {
+      _Pragma("GCC unroll 1") for (int stream = 0; stream < streams; ++stream) {
+        const std::byte* panel = task.weights + (first + stream * stream_panels) * kPanelRows * task.row_bytes;
+        sums[stream] = add_packed_block(packed_block<Type>(task, panel, index, buffer), input[index], sums[stream]);
+      }
+    }
+    for (int stream = 0; stream < streams; ++stream) {
+      const int row = (first + stream * stream_panels) * kPanelRows;
+      store_some(task.outputs[0] + task.first_output + row, sums[stream], task.rows - row);
+    }
+  }
+}
+
+// A block with nothing left to unpack. Types of one shape share it, and with it their tiles.
+template <BlockShape kBlockShape>
+struct WideBlock {
+  static constexpr BlockShape kShape = kBlockShape;
+  static constexpr int kGroups = kShape.values / kShape.group;
+  static constexpr int kOffsetsAt = kGroups > 1 ? 1 + kGroups : 1;
+
+  template <class Type>
+  BENTHIC_INLINE void unpack(const Type& block) {
+    _Pragma("GCC unroll 32") for (int octet = 0; octet < kShape.values / 8; ++octet) {
+      Words words[2];
+      unpack_octet(block, octet, words);
+      quads[2 * octet] = Codes<kShape.max_code>::prepare(words[0]);
+      quads[2 * octet + 1] = Codes<kShape.max_code>::prepare(words[1]);
+    }
+    extras[0] = bits_of(block.scale());
+    if constexpr (kGroups > 1) {
+      BENTHIC_UNROLL for (int group = 0; group < kGroups; ++group) extras[1 + group] = block.group_scale(group);
+    }
+    if constexpr (kShape.offsets) extras[kOffsetsAt] = bits_of(block.offset());
+    if constexpr (kShape.offsets && kGroups > 1) {
+      BENTHIC_UNROLL for (int pair = 0; pair < kGroups / 2; ++pair) {
+        extras[kOffsetsAt + 1 + pair] = block.offset_pair(pair);
+      }
+    }
+  }
+
+  BENTHIC_INLINE Codes<kShape.max_code> codes(ptrdiff_t quad) const { return quads[quad]; }
+  BENTHIC_INLINE Floats scale() const { return from_bits(extras[0]); }
+  BENTHIC_INLINE Words group_scale(ptrdiff_t group) const { return extras[1 + group]; }
+  BENTHIC_INLINE Floats offset() const { return from_bits(extras[kOffsetsAt]); }
+  BENTHIC_INLINE Words offset_pair(int pair) const { return extras[kOffsetsAt + 1 + pair]; }
+
+  Codes<kShape.max_code> quads[kShape.values / 4];
+  Words extras[kOffsetsAt + (kShape.offsets ? 1 + kGroups / 2 : 0)];
+};
+
+template <class Wide, int kTokens>
+__attribute__((noinline)) void multiply_strip(const MatmulTask& task, const Wide* strip, int first_row, int end_row,
+                                              int token, Lookahead& lookahead) {
+  constexpr int kPanels = native::kByteTilePanels;
+  // About as much as memory delivers while a group is multiplied.
+  constexpr int kFetchBytes = greater(1, kTokens * Wide::kShape.group / 64) * kCacheLine;
+  const int blocks = task.columns / Wide::kShape.values;
+  const void* inputs[kTokens];
+  BENTHIC_UNROLL for (int at = 0; at < kTokens; ++at) inputs[at] = task.inputs[token + at];
+  for (int row = first_row; row < end_row; row += kPanels * kPanelRows, strip += kPanels * blocks) {
+    Floats sums[kTokens][kPanels];
+    byte_tile(strip, blocks, inputs, lookahead, kFetchBytes, sums);
+    store_tile(task, token, row, sums);
+  }
+}
+
+// Several tokens: a strip of panels is unpacked once, and every token passes over it while the next is fetched.
+template <class Type>
+void multiply_many(const MatmulTask& task) {
+  using Wide = WideBlock<Type::kShape>;
+  constexpr int kTileRows = native::kByteTilePanels * kPanelRows;
+  constexpr int kTileTokens = native::byte_tile_rows(Wide::kShape.max_code);
+  // Few tokens stay in the cache by themselves, and then the smallest strip is the fastest.
+  constexpr int kFewTokens = 64;
+  const int blocks = task.columns / Wide::kShape.values;
+  const int tiles_that_fit = static_cast<int>(kStripBytes / (native::kByteTilePanels * blocks * sizeof(Wide)));
+  const int strip_rows = kTileRows * (task.tokens <= kFewTokens ? 1 : greater(1, tiles_that_fit));
+  auto* strip = reinterpret_cast<Wide*>(task.scratch);
+  alignas(64) std::byte buffer[Type::kBytes];
+
+  for (int first = 0; first < task.rows; first += strip_rows) {
+    const int end = lesser(first + strip_rows, task.rows);
+    Wide* wide = strip;
+    for (int row = first; row < end; row += kPanelRows) {
+      const std::byte* panel = task.weights + row * task.row_bytes;
+      for (int index = 0; index < blocks; ++index) (wide++)->unpack(packed_block<Type>(task, panel, index, buffer));
+    }
+    // A tile that hangs over the end multiplies zeros.
+    const int spare_panels = (kTileRows - 1 - (end - first - 1) % kTileRows) / kPanelRows;
+    std::memset(static_cast<void*>(wide), 0, spare_panels * blocks * sizeof(Wide));
+
+    Lookahead lookahead{task.weights + end * task.row_bytes,
+                        task.weights + lesser(end + strip_rows, task.rows) * task.row_bytes};
+    for (int token = 0, tokens = 0; token < task.tokens; token += tokens) {
+      tokens = next_tile_rows(task.tokens - token, kTileTokens);
+      with_constant<kTileTokens>(tokens, [&]<int kTokens>(Constant<kTokens>) {
+        multiply_strip<Wide, kTokens>(task, strip, first, end, token, lookahead);
+      });
+    }
+  }
+}
+
+template <class Type>
+void add_type(KernelTable& table, TensorType type) {
+  WeightKernels& kernels = table.weights[static_cast<int>(type)];
+  kernels.pack = [](const std::byte* rows, size_t row_bytes, std::byte* panel) {
+    for (size_t at = 0; at < row_bytes; at += Type::kBytes / kPanelRows) {
+      Type::pack(rows + at, row_bytes, panel + at * kPanelRows);
+    }
+  };
+  kernels.matmul = [](const MatmulTask& task) {
+    task.tokens == 1 ? multiply_one<Type>(task) : multiply_many<Type>(task);
+  };
+}
+
+}  // namespace benthic::cpu::BENTHIC_TABLE

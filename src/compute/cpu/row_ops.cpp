@@ -1,0 +1,54 @@
+#include "compute/cpu/row_ops.h"
+
+#include <cstring>
+
+namespace benthic::cpu {
+
+void rms_norm(Context& context, const Rows& in, const Rows& weight, int group, float epsilon, const Rows& out) {
+  context.for_rows(in.count, in.width, [&](int row) {
+    for (int at = 0; at < in.width; at += group) {
+      const float* weights = row_of(weight, 0) + (weight.width == group ? 0 : at);
+      context.kernels.rms_norm(row_of(in, row) + at, weights, group, epsilon, row_of(out, row) + at);
+    }
+  });
+}
+
+void rope(Context& context, const Rows& rows, int head_size, const Rows& angles, RopePairs pairs) {
+  context.for_rows(rows.count, rows.width, [&](int row) {
+    for (int at = 0; at < rows.width; at += head_size) {
+      context.kernels.rope(row_of(rows, row) + at, row_of(angles, row), angles.width, pairs);
+    }
+  });
+}
+
+void copy(Context& context, const Rows& in, const Rows& out) {
+  context.for_rows(out.count, out.width,
+                   [&](int row) { std::memmove(row_of(out, row), row_of(in, row), out.width * sizeof(float)); });
+}
+
+void add(Context& context, const Rows& left, const Rows& right, const Rows& out) {
+  context.for_rows(out.count, out.width, [&](int row) {
+    context.kernels.add(row_of(left, row), row_of(right, row), out.width, row_of(out, row));
+  });
+}
+
+void scale(Context& context, const Rows& in, float factor, const Rows& out) {
+  context.for_rows(out.count, out.width,
+                   [&](int row) { context.kernels.scale(row_of(in, row), factor, out.width, row_of(out, row)); });
+}
+
+void activate(Context& context, Activation activation, const Rows& gate, const Rows& values, const Rows& out) {
+  const KernelTable& kernels = context.kernels;
+  context.for_rows(out.count, out.width, [&](int row) {
+    if (gate.width == out.width) {
+      kernels.activate(activation, row_of(gate, row), values ? row_of(values, row) : nullptr, out.width,
+                       row_of(out, row));
+      return;
+    }
+    float factor = 0;
+    kernels.activate(activation, row_of(gate, row), nullptr, 1, &factor);
+    kernels.scale(row_of(values, row), factor, out.width, row_of(out, row));
+  });
+}
+
+}  // namespace benthic::cpu

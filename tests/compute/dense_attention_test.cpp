@@ -1,0 +1,106 @@
+#include <cmath>
+#include <numeric>
+
+#include "compute/bench.h"
+#include "support/errors.h"
+
+namespace benthic {
+namespace {
+
+struct Case {
+  int heads;
+  int kv_heads;
+  int head_size;
+  int window;
+  KvType type;
+};
+
+constexpr int kTokens = 420;
+
+class DenseAttention : public testing::TestWithParam<Case> {
+ protected:
+  // Stores the tokens before `first` at once, then attends from there on, `chunk` tokens a step.
+  std::vector<float> attend(const std::string& isa, int threads, int first, int chunk) {
+    Bench bench(isa, threads);
+    const KvShape shape{case_.kv_heads, case_.head_size, case_.type};
+    const size_t page_bytes = bench.backend->page_bytes(shape) + 64;
+    const std::vector<int32_t> pages{3, 0, 4, 1};
+    const KvStore store{bench.allocate(5 * page_bytes), page_bytes, 64, 0, shape};
+    // Whatever a page held before must not matter, even NaN.
+    bench.backend->upload(*store.pool, 0, std::vector(5 * page_bytes, std::byte{0xff}));
+    const Rows queries = bench.rows(queries_, width_);
+    const Rows keys = bench.rows(keys_, kv_width_);
+    const Rows values = bench.rows(values_, kv_width_);
+    const Rows out = bench.blank(kTokens, width_);
+    const std::span<const int32_t> tables[] = {pages};
+    for (int start = 0, count = 0; start < kTokens; start += count) {
+      count = start < first ? first : std::min(chunk, kTokens - start);
+      const benthic::Run runs[] = {{start, count, tables}};
+      bench.backend->begin_step(runs);
+      bench.backend->store_kv(keys.slice(start, count), values.slice(start, count), store);
+      if (start < first) continue;
+      bench.backend->attend({queries.slice(start, count), store, scale_, case_.window, {}, out.slice(start, count)});
+    }
+    return bench.read(out.slice(first, kTokens - first));
+  }
+
+  std::vector<double> reference(int token, int head) const {
+    const int size = case_.head_size;
+    const float* query = &queries_[token * width_ + head * size];
+    std::vector<double> out(size);
+    double total = 0;
+    for (int key = case_.window == 0 ? 0 : std::max(0, token - case_.window + 1); key <= token; ++key) {
+      const int at = key * kv_width_ + head / (case_.heads / case_.kv_heads) * size;
+      const double weight = std::exp(scale_ * std::inner_product(query, query + size, &keys_[at], 0.0));
+      total += weight;
+      for (int channel = 0; channel < size; ++channel) out[channel] += weight * values_[at + channel];
+    }
+    for (double& value : out) value /= total;
+    return out;
+  }
+
+  const Case case_ = GetParam();
+  const int width_ = case_.heads * case_.head_size;
+  const int kv_width_ = case_.kv_heads * case_.head_size;
+  const float scale_ = 1 / std::sqrt(static_cast<float>(case_.head_size));
+  const std::vector<float> queries_ = random_values(kTokens * width_, 1, 3);
+  const std::vector<float> keys_ = random_values(kTokens * kv_width_, 2, 3);
+  const std::vector<float> values_ = random_values(kTokens * kv_width_, 3);
+};
+
+TEST_P(DenseAttention, EqualsTheTextbookFormula) {
+  const std::vector<float> out = attend("", 2, 0, kTokens);
+  for (const int token : {0, 1, 127, 128, 129, 255, 256, 300, kTokens - 1}) {
+    for (int head = 0; head < case_.heads; ++head) {
+      const std::vector<double> expected = reference(token, head);
+      for (int at = 0; at < case_.head_size; ++at) {
+        ASSERT_NEAR(out[token * width_ + head * case_.head_size + at], expected[at],
+                    case_.type == KvType::f16 ? 2e-3 : 3e-2)
+            << "token " << token << ", head " << head;
+      }
+    }
+  }
+}
+
+TEST_P(DenseAttention, GivesTheSameBitsForEveryTableChunkAndThreadCount) {
+  constexpr int kFirst = 370;
+  const std::vector<float> expected = attend("scalar", 1, kFirst, kTokens);
+  for (const std::string& isa : usable_isas()) {
+    for (const auto& [threads, chunk] : {std::pair(1, 1), std::pair(5, 1), std::pair(2, 3), std::pair(5, kTokens)}) {
+      EXPECT_TRUE(same_bits(attend(isa, threads, kFirst, chunk), expected)) << isa << " " << threads << " " << chunk;
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Shapes, DenseAttention,
+                         testing::Values(Case{6, 2, 64, 0, KvType::f16}, Case{6, 2, 64, 0, KvType::q8_0},
+                                         Case{1, 1, 80, 0, KvType::f16}, Case{7, 1, 32, 250, KvType::f16},
+                                         Case{8, 1, 96, 5, KvType::q8_0}, Case{2, 2, 128, 260, KvType::q8_0}));
+
+TEST(PageBytes, RefusesHeadsThatDoNotFillBlocks) {
+  EXPECT_THROW(Bench().backend->page_bytes({1, 80, KvType::q8_0}), Error);
+  EXPECT_THROW(Bench().backend->page_bytes({1, 24, KvType::f16}), Error);
+}
+
+}  // namespace
+}  // namespace benthic

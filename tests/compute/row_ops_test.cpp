@@ -1,0 +1,107 @@
+#include <cmath>
+#include <functional>
+#include <numbers>
+
+#include "base/error.h"
+#include "compute/bench.h"
+#include "compute/cpu/tables.h"
+
+namespace benthic {
+namespace {
+
+// Not a multiple of the sixteen lanes.
+constexpr int kWidth = 2 * 52;
+
+// Runs an op on one row with every table. Value i must be near expected(i), and the same bits everywhere.
+void check(const std::vector<float>& in, const std::function<void(Bench&, Rows)>& op,
+           const std::function<double(int)>& expected) {
+  std::vector<float> first;
+  for (const std::string& isa : usable_isas()) {
+    Bench bench(isa);
+    const Rows row = bench.rows(in, kWidth);
+    op(bench, row);
+    const std::vector<float> out = bench.read(row);
+    for (int at = 0; at < kWidth; ++at) {
+      EXPECT_NEAR(out[at], expected(at), 1e-6 * (1 + std::abs(expected(at)))) << isa << " at " << at;
+    }
+    if (first.empty()) first = out;
+    EXPECT_TRUE(same_bits(out, first)) << isa;
+  }
+}
+
+TEST(RowOps, NormaliseEachGroup) {
+  const std::vector<float> in = random_values(kWidth, 1, 9);
+  const std::vector<float> weight = random_values(52, 2);
+  check(
+      in, [&](Bench& bench, Rows row) { bench.backend->rms_norm(row, bench.rows(weight, 52), 52, 0.5F, row); },
+      [&](int at) {
+        double squares = 0;
+        for (int other = at / 52 * 52; other < at / 52 * 52 + 52; ++other) squares += in[other] * in[other];
+        return in[at] / std::sqrt(squares / 52 + 0.5) * weight[at % 52];
+      });
+}
+
+TEST(RowOps, RotateOnlyThePairsThatHaveAnAngle) {
+  const std::vector<float> in = random_values(kWidth, 3);
+  for (const int half : {4, 16, 21, 26}) {
+    const std::vector<float> angles = random_values(2 * half, 4);
+    for (const RopePairs pairs : {RopePairs::adjacent, RopePairs::halves}) {
+      check(
+          in, [&](Bench& bench, Rows row) { bench.backend->rope(row, 52, bench.rows(angles, 2 * half), pairs); },
+          [&](int at) -> double {
+            const int place = at % 52;
+            if (place >= 2 * half) return in[at];
+            const bool adjacent = pairs == RopePairs::adjacent;
+            const int pair = adjacent ? place / 2 : place % half;
+            const int distance = adjacent ? 1 : half;
+            const bool second = adjacent ? place % 2 == 1 : place >= half;
+            return in[at] * angles[pair] + (second ? in[at - distance] : -in[at + distance]) * angles[half + pair];
+          });
+    }
+  }
+}
+
+TEST(RowOps, ActivateOverTheWholeRange) {
+  std::vector<float> in = random_values(kWidth, 5, 12);
+  in[0] = 1e4;
+  in[1] = -1e4;
+  in[2] = 0;
+  const auto activate = [](Activation activation) {
+    return [=](Bench& bench, Rows row) { bench.backend->activate(activation, row, {}, row); };
+  };
+  check(in, activate(Activation::sigmoid), [&](int at) { return 1 / (1 + std::exp(-double{in[at]})); });
+  check(in, activate(Activation::silu), [&](int at) { return in[at] / (1 + std::exp(-double{in[at]})); });
+  check(in, activate(Activation::gelu_tanh), [&](int at) {
+    const double x = in[at];
+    return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+  });
+}
+
+TEST(RowOps, ApplyAGateOfOneValueToTheWholeRow) {
+  const std::vector<float> in = random_values(kWidth, 6);
+  const std::vector<float> gate{std::log(3.0F)};
+  check(
+      in, [&](Bench& bench, Rows row) { bench.backend->activate(Activation::sigmoid, bench.rows(gate, 1), row, row); },
+      [&](int at) { return 0.75 * in[at]; });
+}
+
+TEST(Tables, OneWithAWrongKernelFailsTheSelfCheck) {
+  const cpu::KernelTable& scalar = cpu::choose_table("scalar");
+  cpu::KernelTable table = cpu::choose_table("");
+  EXPECT_TRUE(cpu::passes_self_check(table, scalar));
+  table.weights[static_cast<int>(TensorType::q5_0)] = table.weights[static_cast<int>(TensorType::q4_0)];
+  if (table.name == std::string("scalar")) table.rope = [](float*, const float*, int, RopePairs) {};
+  EXPECT_FALSE(cpu::passes_self_check(table, scalar));
+}
+
+#ifdef __x86_64__
+TEST(Tables, EveryOneThatTheProcessorHasIsUsable) {
+  const size_t expected = 1 + (__builtin_cpu_supports("avx2") ? 1 : 0) + (__builtin_cpu_supports("avx512vnni") ? 1 : 0);
+  EXPECT_EQ(usable_isas().size(), expected);
+}
+#endif
+
+TEST(Tables, AnUnknownNameIsRefused) { EXPECT_THROW(cpu::choose_table("sse9"), Error); }
+
+}  // namespace
+}  // namespace benthic
