@@ -3,3 +3,4 @@
 BENTHIC_COMMAND(pull, "Download a model from Hugging Face")
 BENTHIC_COMMAND(list, "List the cached models")
 BENTHIC_COMMAND(rm, "Remove cached models")
+BENTHIC_COMMAND(quantize, "Write a model as a GGUF file of a chosen precision")
