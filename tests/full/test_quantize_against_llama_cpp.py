@@ -74,15 +74,15 @@ def test_in_llama_cpp_our_files_diverge_no_more_than_its_own(benthic, llama_tool
     exact, logits, text = tmp_path / "f16.gguf", tmp_path / "logits", tmp_path / "text"
     text.write_text("".join(topics[name][:1200] for name in sorted(topics)[:20]))
     benthic("quantize", smollm, exact, "F16")
-    perplexity("-m", exact, "-f", text, "--chunks", 4, "--kl-divergence-base", logits)
+    perplexity("-t", 1, "-m", exact, "-f", text, "--chunks", 4, "--kl-divergence-base", logits)
 
     def divergence(model):
-        result = perplexity("-m", model, "--kl-divergence-base", logits, "--kl-divergence")
+        result = perplexity("-t", 1, "-m", model, "--kl-divergence-base", logits, "--kl-divergence")
         return float(re.search(r"Mean\s+KLD:\s+([0-9.]+)", result.stdout + result.stderr)[1])
 
     for recipe in ("Q8_0", "Q4_K_M", "Q4_0"):
         benthic("quantize", smollm, tmp_path / "ours.gguf", recipe)
-        llama_tool("llama-quantize")(exact, tmp_path / "theirs.gguf", recipe)
+        llama_tool("llama-quantize")(exact, tmp_path / "theirs.gguf", recipe, 1)
         ours, theirs = divergence(tmp_path / "ours.gguf"), divergence(tmp_path / "theirs.gguf")
         print(f"{recipe}: mean KL divergence {ours} against llama.cpp's {theirs}")
         assert ours <= 1.1 * theirs
