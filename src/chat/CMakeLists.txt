@@ -1,0 +1,1 @@
+benthic_layer(chat USES text engine)

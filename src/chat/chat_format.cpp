@@ -1,0 +1,63 @@
+#include "chat/chat_format.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace benthic {
+namespace {
+
+std::string piece_or_nothing(const Tokenizer& tokenizer, std::optional<Token> token) {
+  return std::string(token ? tokenizer.piece(*token) : "");
+}
+
+bool is_blank(std::string_view text) { return text.find_first_not_of(" \n") == std::string_view::npos; }
+
+bool includes(const std::vector<Token>& tokens, Token token) {
+  return std::find(tokens.begin(), tokens.end(), token) != tokens.end();
+}
+
+}  // namespace
+
+ChatFormat::ChatFormat(const Tokenizer& tokenizer, std::string_view source, std::vector<Token> stop_tokens,
+                       std::string name)
+    : tokenizer_(tokenizer),
+      template_(source, name, piece_or_nothing(tokenizer, tokenizer.bos()),
+                piece_or_nothing(tokenizer, tokenizer.eos())),
+      stop_tokens_(std::move(stop_tokens)) {
+  if (source.empty()) fail(ErrorKind::invalid_argument, "{} is empty", name);
+  add_ender_of(Role::assistant, stop_tokens_);
+  message_enders_ = stop_tokens_;
+  add_ender_of(Role::user, message_enders_);
+}
+
+Prompt ChatFormat::render(const Conversation& conversation, Ending ending) const {
+  const jinja::MarkedText text = template_.render(conversation, ending);
+  std::vector<ByteRange> literal;
+  for (const auto& mark : text.marks()) literal.push_back({mark.begin, mark.end});
+
+  Prompt prompt{.tokens = tokenizer_.encode(text.bytes(), {.literal = literal, .add_bos = true})};
+  prompt.stop_tokens = stop_tokens_;
+  // No message can spell an ender, so each one is the template's. The first token may be a BOS that is also the EOS.
+  for (int index = 2; index < std::ssize(prompt.tokens); ++index) {
+    if (includes(message_enders_, prompt.tokens[index - 1])) prompt.boundaries.push_back(index);
+  }
+  prompt.next = ends_in_reasoning(prompt) ? Prompt::Next::reasoning : Prompt::Next::reply;
+  return prompt;
+}
+
+void ChatFormat::add_ender_of(Role role, std::vector<Token>& tokens) const {
+  for (const Token token : tokenizer_.encode(template_.text_after(role))) {
+    if (is_blank(tokenizer_.piece(token))) continue;
+    if (tokenizer_.is_control(token) && !includes(tokens, token)) tokens.push_back(token);
+    return;
+  }
+}
+
+bool ChatFormat::ends_in_reasoning(const Prompt& prompt) const {
+  const auto last = std::find_if(prompt.tokens.rbegin(), prompt.tokens.rend(),
+                                 [&](Token token) { return !is_blank(tokenizer_.piece(token)); });
+  return last != prompt.tokens.rend() && tokenizer_.piece(*last) == kReasoningStart;
+}
+
+}  // namespace benthic

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "chat/chat_template.h"
+#include "chat/prompt.h"
+#include "text/tokenizer.h"
+
+namespace benthic {
+
+// Turns conversations into prompts for one model. Any thread may use it.
+class ChatFormat {
+ public:
+  // `stop_tokens` are those that the model's files name. Throws if the template is empty or cannot be parsed.
+  ChatFormat(const Tokenizer& tokenizer, std::string_view source, std::vector<Token> stop_tokens,
+             std::string name = "the model's chat template");
+
+  // The tokens depend on nothing but the conversation. They start with at most one BOS.
+  Prompt render(const Conversation& conversation, Ending ending = Ending::reply) const;
+
+  const ChatTemplate& chat_template() const { return template_; }
+  // With the token that ends the assistant's turn in the template.
+  const std::vector<Token>& stop_tokens() const { return stop_tokens_; }
+
+ private:
+  void add_ender_of(Role role, std::vector<Token>& tokens) const;
+  bool ends_in_reasoning(const Prompt& prompt) const;
+
+  Tokenizer tokenizer_;
+  ChatTemplate template_;
+  std::vector<Token> stop_tokens_;
+  std::vector<Token> message_enders_;
+};
+
+}  // namespace benthic

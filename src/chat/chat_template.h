@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "chat/adapt.h"
+#include "chat/message.h"
+#include "text/jinja/template.h"
+
+namespace benthic {
+
+enum class Ending {
+  reply,    // with the opening of the assistant's next turn
+  history,  // after the last message
+};
+
+// A model's Jinja template, and what trial renderings showed that it can express. Any thread may use it.
+class ChatTemplate {
+ public:
+  // `name` begins each error, such as "the model's chat template". The tokens are given by their text.
+  ChatTemplate(std::string_view source, std::string name, std::string bos_token, std::string eos_token);
+
+  // The text that transformers renders, after adapt() has rewritten whatever the template would refuse or lose.
+  jinja::MarkedText render(const Conversation& conversation, Ending ending) const;
+
+  const TemplateAbilities& abilities() const { return abilities_; }
+  // What the template writes after the text of a user's or an assistant's message.
+  std::string text_after(Role role) const;
+
+ private:
+  jinja::MarkedText render_as_is(const Conversation& conversation, Ending ending, bool arguments_as_text) const;
+  // Empty if the template refuses.
+  std::string trial(const Conversation& conversation, bool arguments_as_text = false) const;
+  void find_abilities();
+
+  jinja::Template template_;
+  std::string bos_token_;
+  std::string eos_token_;
+  TemplateAbilities abilities_;
+  bool arguments_as_text_ = false;  // it pastes a call's arguments in, and fails on a dictionary
+};
+
+}  // namespace benthic

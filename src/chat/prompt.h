@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "base/numbers.h"
+
+namespace benthic {
+
+class Tokenizer;
+
+// Tokens for the engine, and how to read what follows them.
+struct Prompt {
+  enum class Next {
+    continuation,  // more of the same text
+    reply,         // a turn of the assistant, which may begin with reasoning
+    reasoning,     // a turn whose reasoning the template has opened
+  };
+
+  std::vector<Token> tokens;
+  std::vector<int> boundaries;  // indexes at which one message has ended and the next begins
+  std::vector<Token> stop_tokens;
+  Next next = Next::continuation;
+};
+
+// The markers around reasoning. They count only where the vocabulary has them as tokens.
+constexpr std::string_view kReasoningStart = "<think>";
+constexpr std::string_view kReasoningEnd = "</think>";
+
+enum class ControlTokens { parsed, literal };
+
+// Text to be continued, with no template.
+Prompt raw_prompt(const Tokenizer& tokenizer, std::string_view text, std::vector<Token> stop_tokens,
+                  ControlTokens control_tokens);
+
+}  // namespace benthic
