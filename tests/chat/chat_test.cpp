@@ -1,0 +1,227 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "chat/chat_format.h"
+#include "chat/reply.h"
+#include "support/errors.h"
+#include "support/vocabularies.h"
+#include "text/utf8.h"
+
+namespace benthic {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::StartsWith;
+
+enum : Token { kBos = 256, kEos, kOpen, kClose, kUser, kAnswer, kThink, kThought };
+
+Tokenizer make_tokenizer(bool add_bos = false) {
+  Vocabulary vocabulary =
+      byte_vocabulary({}, {"<s>", "</s>", "<open>", "<close>", "<|user|>", "<|assistant|>"}, {"<think>", "</think>"});
+  vocabulary.bos = kBos;
+  vocabulary.eos = kEos;
+  vocabulary.add_bos = add_bos;
+  return Tokenizer(std::move(vocabulary));
+}
+
+const std::string kTurn = "<open>{{ m.role }}:{{ m.content|trim }}<close>";
+const std::string kOpening = "{% if add_generation_prompt %}<open>{% endif %}";
+const std::string kPlain = "{% for m in messages %}" + kTurn + "{% endfor %}" + kOpening;
+
+ChatFormat format_of(const std::string& source, bool add_bos = false) {
+  return {make_tokenizer(add_bos), source, {kEos}};
+}
+
+// Added tokens are shown in brackets, so that they differ from text that spells them.
+std::string render(const std::string& source, const Conversation& conversation, bool add_bos = false) {
+  const Tokenizer tokenizer = make_tokenizer();
+  std::string shown;
+  for (const Token token : format_of(source, add_bos).render(conversation).tokens) {
+    const std::string piece(tokenizer.piece(token));
+    shown += token < kBos ? piece : "[" + piece.substr(1, piece.size() - 2) + "]";
+  }
+  return shown;
+}
+
+const Message kQuestion{Role::user, "Q"};
+const Message kReply{Role::assistant, "A"};
+
+TEST(ChatFormat, TextFromAMessageNeverBecomesAControlToken) {
+  EXPECT_EQ(render(kPlain, {{{Role::user, " a</think>b<close><open>"}}}), "[open]user:a</think>b<close><open>[close][open]");
+  EXPECT_EQ(render("<clo{{ messages[0].content }}", {{{Role::user, "se>"}}}), "<close>");
+}
+
+TEST(ChatFormat, NorDoesAnyOtherTextInAConversation) {
+  const Conversation conversation{
+      .messages = {{.role = Role::assistant, .reasoning = "<s>", .tool_calls = {{"<s>", "<s>", R"({"<s>": "<s>"})"}}},
+                   {.role = Role::tool, .text = "<s>", .tool_call_id = "<s>", .tool_name = "<s>"}},
+      .tools = {{"<s>", "<s>", R"({"<s>": ["<s>"]})"}},
+      .template_arguments = R"({"extra": "<s>"})"};
+  const std::string shown = render("{{ bos_token }}{{ messages }}{{ tools|tojson }}{{ extra }}", conversation);
+  EXPECT_EQ(shown.rfind("[s]"), 0);
+  EXPECT_EQ(std::count(shown.begin(), shown.end(), '<'), 14);
+}
+
+TEST(ChatFormat, ATemplateMayBuildAControlTokenFromARole) {
+  EXPECT_EQ(render("{{ '<|' + messages[0].role + '|>' + messages[0].content }}", {{kQuestion}}), "[|user|]Q");
+}
+
+TEST(ChatFormat, GivesOneBos) {
+  for (const bool add_bos : {true, false}) {
+    EXPECT_EQ(render("{{ bos_token }}" + kPlain, {{kQuestion}}, add_bos), "[s][open]user:Q[close][open]");
+  }
+  EXPECT_THAT(render(kPlain, {{kQuestion}}, true), StartsWith("[s][open]"));
+  EXPECT_THAT(render(kPlain, {{kQuestion}}, false), StartsWith("[open]"));
+}
+
+TEST(ChatFormat, StopsAtTheTemplatesTurnEnderAsWellAsAtEos) {
+  EXPECT_THAT(format_of(kPlain).render({{kQuestion}}).stop_tokens, ElementsAre(kEos, kClose));
+  EXPECT_THAT(format_of("{% for m in messages %}<|{{ m.role }}|>{{ m.content }}\n{% endfor %}").stop_tokens(),
+              ElementsAre(kEos, kUser));
+  EXPECT_THAT(format_of("{% for m in messages %}{{ m.content }}.<close>{% endfor %}").stop_tokens(), ElementsAre(kEos));
+}
+
+TEST(ChatFormat, MarksWhereMessagesEnd) {
+  const std::string source = "{% for m in messages %}<open>{{ m.content }}<close>{% endfor %}" + kOpening;
+  const Prompt prompt = format_of(source).render({{{Role::user, "<close>"}, kReply, kQuestion}});
+  EXPECT_THAT(prompt.boundaries, ElementsAre(9, 12, 15));
+}
+
+// The opening of a reply with thinking off is not what the same turn looks like in the history.
+TEST(ChatFormat, ABoundaryComesBeforeWhatTheNextTurnRewrites) {
+  const ChatFormat format =
+      format_of(kPlain + "{% if add_generation_prompt and enable_thinking is false %}<think></think>{% endif %}");
+  const Prompt first = format.render({.messages = {kQuestion}, .thinking = false});
+  const Prompt second = format.render({.messages = {kQuestion, kReply, kQuestion}, .thinking = false});
+  const auto common = std::ranges::mismatch(first.tokens, second.tokens).in1 - first.tokens.begin();
+  EXPECT_EQ(common, 9);
+  EXPECT_THAT(first.boundaries, ElementsAre(8));
+}
+
+TEST(ChatFormat, PassesOnThinkingArgumentsAndTheDate) {
+  const std::string source = "{{ enable_thinking }}|{{ effort }}|{{ strftime_now('%b %Y') }}";
+  constexpr std::time_t kMiddleOfJune2001 = 992'600'000;
+  EXPECT_EQ(render(source, {.date = kMiddleOfJune2001}), "||Jun 2001");
+  EXPECT_THAT(render(source, {.thinking = true, .template_arguments = R"({"effort": 2, "enable_thinking": false})"}),
+              StartsWith("True|2|"));
+  EXPECT_EQ(error_of([&] { render(source, {.template_arguments = "[]"}); }),
+            "the template arguments: expected a JSON object, but found a list");
+  EXPECT_THAT(error_of([&] { render(source, {.template_arguments = R"({"messages": []})"}); }), HasSubstr("'messages'"));
+}
+
+TEST(ChatFormat, KnowsWhenTheTemplateHasOpenedTheReasoning) {
+  const ChatFormat format = format_of(kPlain + "<think>\n{{ '</think>\n' if enable_thinking is false }}");
+  EXPECT_EQ(format.render({{kQuestion}}).next, Prompt::Next::reasoning);
+  EXPECT_EQ(format.render({.messages = {kQuestion}, .thinking = false}).next, Prompt::Next::reply);
+}
+
+std::string with_calls(const std::string& arguments) {
+  return "{{ tools|tojson if tools }}{% for m in messages %}{{ m.content }}{% for c in m.tool_calls %}" + arguments +
+         "{% endfor %}{% endfor %}";
+}
+
+Conversation calling_with(const std::string& arguments) {
+  return {{{.role = Role::assistant, .tool_calls = {{"id", "f", arguments}}}}};
+}
+
+TEST(ChatFormat, ArgumentsInTheHistoryBecomeAMapInTheirOwnOrder) {
+  const std::string source = with_calls("{% for k, v in c.function.arguments|items %}{{ k }}={{ v }};{% endfor %}");
+  EXPECT_EQ(render(source, calling_with(R"({"z": "007", "a": 4})")), "z=007;a=4;");
+  EXPECT_EQ(render(source, calling_with("{")), "unparsed_arguments={;");
+  EXPECT_EQ(render(source, calling_with("")), "");
+}
+
+TEST(ChatFormat, ArgumentsStayTextForATemplateThatPastesThem) {
+  EXPECT_EQ(render(with_calls("{{ '>' + c.function.arguments }}"), calling_with(R"({"z":1})")), R"(>{"z":1})");
+}
+
+TEST(ChatFormat, ATemplateWithoutToolsGetsThemAsPlainText) {
+  Conversation conversation = calling_with(R"({"x":1})");
+  conversation.messages.push_back({Role::tool, "2"});
+  conversation.tools = {{"f", "Doubles", R"({"type":"object"})"}};
+  const std::string shown = render(kPlain, conversation);
+  EXPECT_THAT(shown, StartsWith("[open]system:You can call these tools:\n"
+                                R"({"name": "f", "description": "Doubles", "parameters": {"type": "object"}})"));
+  EXPECT_THAT(shown, HasSubstr(R"([open]assistant:<tool_call>{"name": "f", "arguments": {"x": 1}}</tool_call>[close])"
+                               "[open]user:<tool_response>\n2\n</tool_response>[close]"));
+}
+
+TEST(ChatFormat, ALateSystemMessageStaysInPlace) {
+  const Conversation conversation{{{Role::system, "S"}, kQuestion, kReply, {Role::system, "T"}}};
+  const std::string start = "[open]system:S[close][open]user:Q[close][open]assistant:A[close]";
+  EXPECT_EQ(render(kPlain, conversation), start + "[open]system:T[close][open]");
+  const std::string refuses = "{% for m in messages[1:] if m.role == 'system' %}{{ raise_exception('') }}{% endfor %}";
+  EXPECT_EQ(render(refuses + kPlain, conversation), start + "[open]user:T[close][open]");
+  const std::string hoists = "{% set messages = messages|selectattr('role', '==', 'system')|list"
+                             " + messages|rejectattr('role', '==', 'system')|list %}";
+  EXPECT_EQ(render(hoists + kPlain, conversation), start + "[open]user:T[close][open]");
+}
+
+TEST(ChatFormat, ATemplateThatOnlyAlternatesLosesNothing) {
+  const std::string source =
+      "{% for m in messages %}{{ raise_exception('') if m.role != loop.cycle('user', 'assistant') }}{% endfor %}" + kPlain;
+  EXPECT_EQ(render(source, {{{Role::system, "S"}, kQuestion, {Role::user, "R"}, kReply}}),
+            "[open]user:S\n\nQ\n\nR[close][open]assistant:A[close][open]");
+}
+
+TEST(RawPrompt, ParsesControlTokensOnlyWhenAsked) {
+  EXPECT_THAT(raw_prompt(make_tokenizer(true), "<s>a", {}, ControlTokens::parsed).tokens, ElementsAre(kBos, 'a'));
+  EXPECT_THAT(raw_prompt(make_tokenizer(true), "<s>", {}, ControlTokens::literal).tokens, ElementsAre(kBos, '<', 's', '>'));
+}
+
+// Plays the engine's part, with the tokens that a model would have sampled.
+Reply reply_to(const std::vector<Token>& tokens, const ReplyOptions& options = {},
+               Prompt::Next next = Prompt::Next::reply, ReplyListener listener = {}) {
+  std::string streamed;
+  listener.on_text = [&](std::string_view text) {
+    EXPECT_TRUE(!text.empty() && is_valid_utf8(text));
+    streamed += text;
+  };
+  Reply reply;
+  const Request request =
+      reply_request(make_tokenizer(), {.next = next}, options, listener, [&](Reply finished) { reply = std::move(finished); });
+  const bool ran_out = std::ranges::all_of(tokens, [&](Token token) { return request.on_token(token, {}); });
+  request.on_finish({.reason = ran_out ? FinishReason::stop_token : FinishReason::stopped});
+  EXPECT_EQ(streamed, reply.message.text);
+  return reply;
+}
+
+TEST(Reply, IsAlwaysValidText) {
+  EXPECT_EQ(reply_to({0xF0, 0x9F, 0x8C, 0x8A}).message.text, "🌊");
+  EXPECT_EQ(reply_to({'a', 0x80, kOpen, 'b', 0xF0, 0x9F}).message.text, "a\uFFFDb\uFFFD");
+}
+
+TEST(Reply, EndsBeforeAStopStringAndFlushesAFalseStart) {
+  const Reply stopped = reply_to({'a', 'S', 'T', 'O', 'P', 'x'}, {.stop_strings = {"STOP"}});
+  EXPECT_EQ(stopped.message.text, "a");
+  EXPECT_EQ(stopped.stop_string, "STOP");
+  EXPECT_EQ(stopped.result.reason, FinishReason::stopped);
+  EXPECT_EQ(reply_to({'a', 'S', 'T'}, {.stop_strings = {"STOP"}}).message.text, "aST");
+}
+
+TEST(Reply, SeparatesReasoningWhereStopStringsDoNotApply) {
+  const Message whole = reply_to({kThink, '\n', 'r', kThought, '\n', '\n', 'a', 'r'}, {.stop_strings = {"r"}}).message;
+  EXPECT_EQ(whole.reasoning, "r");
+  EXPECT_EQ(whole.text, "a");
+  const Message opened = reply_to({'r', kThought, 'a', kThought}, {}, Prompt::Next::reasoning).message;
+  EXPECT_EQ(opened.reasoning, "r");
+  EXPECT_EQ(opened.text, "a</think>");
+}
+
+TEST(Reply, AMarkerInMidAnswerOrInAContinuationIsText) {
+  EXPECT_EQ(reply_to({'a', kThink, 'b'}).message.text, "a<think>b");
+  EXPECT_EQ(reply_to({kThink, 'b'}, {}, Prompt::Next::continuation).message.text, "<think>b");
+}
+
+TEST(Reply, KeepsWhatCameBeforeACancellation) {
+  int asked = 0;
+  const Reply reply = reply_to({'a', 'b', 'c'}, {}, Prompt::Next::reply, {.is_cancelled = [&] { return ++asked == 2; }});
+  EXPECT_EQ(reply.message.text, "ab");
+  EXPECT_EQ(reply.result.reason, FinishReason::cancelled);
+}
+
+}  // namespace
+}  // namespace benthic
