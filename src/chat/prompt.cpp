@@ -8,7 +8,8 @@ Prompt raw_prompt(const Tokenizer& tokenizer, std::string_view text, std::vector
                   ControlTokens control_tokens) {
   const ByteRange whole{0, text.size()};
   const std::span<const ByteRange> literal(&whole, control_tokens == ControlTokens::literal && !text.empty() ? 1 : 0);
-  return {.tokens = tokenizer.encode(text, {.literal = literal, .add_bos = true}), .stop_tokens = std::move(stop_tokens)};
+  return {.tokens = tokenizer.encode(text, {.literal = literal, .add_bos = true}),
+          .stop_tokens = std::move(stop_tokens)};
 }
 
 }  // namespace benthic

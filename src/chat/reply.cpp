@@ -77,7 +77,9 @@ Request reply_request(const Tokenizer& tokenizer, const Prompt& prompt, const Re
       std::make_shared<ReplyStream>(ReplyDecoder(tokenizer, prompt.next, options.stop_strings), std::move(listener));
   request.on_progress = [stream](const Progress& progress) { return stream->take_progress(progress); };
   request.on_token = [stream](Token token, std::span<const float>) { return stream->take_token(token); };
-  request.on_finish = [stream, on_reply = std::move(on_reply)](const Result& result) { on_reply(stream->finish(result)); };
+  request.on_finish = [stream, on_reply = std::move(on_reply)](const Result& result) {
+    on_reply(stream->finish(result));
+  };
   return request;
 }
 

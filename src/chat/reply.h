@@ -22,8 +22,8 @@ class Engine;
 class Tokenizer;
 
 struct ReplyOptions {
-  // Sampling, length, speculation and the rest. Its prompt, boundaries, on_progress, on_token and on_finish are replaced,
-  // and its stop tokens add to the prompt's.
+  // Sampling, length, speculation and the rest. Its prompt, boundaries, on_progress, on_token and on_finish are
+  // replaced, and its stop tokens add to the prompt's.
   Request request;
   std::vector<std::string> stop_strings;
   bool ignore_stop_tokens = false;  // forbids them, so that the reply runs to its limit

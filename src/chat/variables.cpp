@@ -55,7 +55,8 @@ Map template_variables(const Conversation& conversation, bool arguments_as_text)
   variables.set("messages", std::move(messages));
 
   List tools;
-  for (const Tool& tool : conversation.tools) tools.push_back(Map{{"type", "function"}, {"function", function_of(tool)}});
+  for (const Tool& tool : conversation.tools)
+    tools.push_back(Map{{"type", "function"}, {"function", function_of(tool)}});
   variables.set("tools", tools.empty() ? Value(nullptr) : Value(tools));
   return variables;
 }

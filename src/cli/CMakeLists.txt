@@ -1,4 +1,6 @@
 find_package(CLI11 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBEDIT REQUIRED IMPORTED_TARGET GLOBAL libedit)
 
 set(lower_layers)
 foreach(layer IN LISTS BENTHIC_LAYERS)
@@ -6,7 +8,7 @@ foreach(layer IN LISTS BENTHIC_LAYERS)
     list(APPEND lower_layers ${layer})
   endif()
 endforeach()
-benthic_layer(cli USES ${lower_layers} LINKS CLI11::CLI11 EXCLUDE "/main\\.cpp$")
+benthic_layer(cli USES ${lower_layers} LINKS CLI11::CLI11 PkgConfig::LIBEDIT EXCLUDE "/main\\.cpp$")
 # Parsing a command line takes no time, and optimising CLI11 takes a great deal.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
 

@@ -50,7 +50,8 @@ const Message kQuestion{Role::user, "Q"};
 const Message kReply{Role::assistant, "A"};
 
 TEST(ChatFormat, TextFromAMessageNeverBecomesAControlToken) {
-  EXPECT_EQ(render(kPlain, {{{Role::user, " a</think>b<close><open>"}}}), "[open]user:a</think>b<close><open>[close][open]");
+  EXPECT_EQ(render(kPlain, {{{Role::user, " a</think>b<close><open>"}}}),
+            "[open]user:a</think>b<close><open>[close][open]");
   EXPECT_EQ(render("<clo{{ messages[0].content }}", {{{Role::user, "se>"}}}), "<close>");
 }
 
@@ -109,7 +110,8 @@ TEST(ChatFormat, PassesOnThinkingArgumentsAndTheDate) {
               StartsWith("True|2|"));
   EXPECT_EQ(error_of([&] { render(source, {.template_arguments = "[]"}); }),
             "the template arguments: expected a JSON object, but found a list");
-  EXPECT_THAT(error_of([&] { render(source, {.template_arguments = R"({"messages": []})"}); }), HasSubstr("'messages'"));
+  EXPECT_THAT(error_of([&] { render(source, {.template_arguments = R"({"messages": []})"}); }),
+              HasSubstr("'messages'"));
 }
 
 TEST(ChatFormat, KnowsWhenTheTemplateHasOpenedTheReasoning) {
@@ -155,21 +157,24 @@ TEST(ChatFormat, ALateSystemMessageStaysInPlace) {
   EXPECT_EQ(render(kPlain, conversation), start + "[open]system:T[close][open]");
   const std::string refuses = "{% for m in messages[1:] if m.role == 'system' %}{{ raise_exception('') }}{% endfor %}";
   EXPECT_EQ(render(refuses + kPlain, conversation), start + "[open]user:T[close][open]");
-  const std::string hoists = "{% set messages = messages|selectattr('role', '==', 'system')|list"
-                             " + messages|rejectattr('role', '==', 'system')|list %}";
+  const std::string hoists =
+      "{% set messages = messages|selectattr('role', '==', 'system')|list"
+      " + messages|rejectattr('role', '==', 'system')|list %}";
   EXPECT_EQ(render(hoists + kPlain, conversation), start + "[open]user:T[close][open]");
 }
 
 TEST(ChatFormat, ATemplateThatOnlyAlternatesLosesNothing) {
   const std::string source =
-      "{% for m in messages %}{{ raise_exception('') if m.role != loop.cycle('user', 'assistant') }}{% endfor %}" + kPlain;
+      "{% for m in messages %}{{ raise_exception('') if m.role != loop.cycle('user', 'assistant') }}{% endfor %}" +
+      kPlain;
   EXPECT_EQ(render(source, {{{Role::system, "S"}, kQuestion, {Role::user, "R"}, kReply}}),
             "[open]user:S\n\nQ\n\nR[close][open]assistant:A[close][open]");
 }
 
 TEST(RawPrompt, ParsesControlTokensOnlyWhenAsked) {
   EXPECT_THAT(raw_prompt(make_tokenizer(true), "<s>a", {}, ControlTokens::parsed).tokens, ElementsAre(kBos, 'a'));
-  EXPECT_THAT(raw_prompt(make_tokenizer(true), "<s>", {}, ControlTokens::literal).tokens, ElementsAre(kBos, '<', 's', '>'));
+  EXPECT_THAT(raw_prompt(make_tokenizer(true), "<s>", {}, ControlTokens::literal).tokens,
+              ElementsAre(kBos, '<', 's', '>'));
 }
 
 // Plays the engine's part, with the tokens that a model would have sampled.
@@ -181,8 +186,8 @@ Reply reply_to(const std::vector<Token>& tokens, const ReplyOptions& options = {
     streamed += text;
   };
   Reply reply;
-  const Request request =
-      reply_request(make_tokenizer(), {.next = next}, options, listener, [&](Reply finished) { reply = std::move(finished); });
+  const Request request = reply_request(make_tokenizer(), {.next = next}, options, listener,
+                                        [&](Reply finished) { reply = std::move(finished); });
   const bool ran_out = std::ranges::all_of(tokens, [&](Token token) { return request.on_token(token, {}); });
   request.on_finish({.reason = ran_out ? FinishReason::stop_token : FinishReason::stopped});
   EXPECT_EQ(streamed, reply.message.text);
@@ -218,7 +223,8 @@ TEST(Reply, AMarkerInMidAnswerOrInAContinuationIsText) {
 
 TEST(Reply, KeepsWhatCameBeforeACancellation) {
   int asked = 0;
-  const Reply reply = reply_to({'a', 'b', 'c'}, {}, Prompt::Next::reply, {.is_cancelled = [&] { return ++asked == 2; }});
+  const Reply reply =
+      reply_to({'a', 'b', 'c'}, {}, Prompt::Next::reply, {.is_cancelled = [&] { return ++asked == 2; }});
   EXPECT_EQ(reply.message.text, "ab");
   EXPECT_EQ(reply.result.reason, FinishReason::cancelled);
 }

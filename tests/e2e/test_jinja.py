@@ -10,7 +10,7 @@ DATA = {
     "nothing": None,
     "numbers": [3, 1, 2],
     "people": [{"name": "bo", "age": 30}, {"name": "Al", "age": 7}, {"name": "cy", "age": 30, "pet": None}],
-    "schema": {"z": 1, "a": {"items": [1.0, 1e-7, 1e16, -0.0]}, "é<": "it's \"q\"\t\x01\x7f\u200b", "e": {}, "l": []},
+    "schema": {"z": 1, "a": {"items": [1.0, 1e-7, 1e16, -0.0]}, "é<": 'it\'s "q"\t\x01\x7f\u200b', "e": {}, "l": []},
     "huge": 2**64 + 5,
     "wide": {f"key{index}": index for index in range(40, 0, -1)},
 }

@@ -63,7 +63,10 @@ CONVERSATIONS = [
     [QUESTION, say("assistant", "Wait.", tool_calls=CALLS, **THOUGHT), *RESULTS, say("assistant", "Yes."), QUESTION],
     [QUESTION, say("assistant", "", tool_calls=[call("abcdefgh1", "weather", json.dumps(ARGUMENTS))]), RESULTS[0]],
     [QUESTION, say("assistant", "Yes."), SYSTEM, QUESTION],
-    [say("system", [{"type": "text", "text": "Look."}]), say("user", [{"type": "image"}, {"type": "text", "text": "?"}])],
+    [
+        say("system", [{"type": "text", "text": "Look."}]),
+        say("user", [{"type": "image"}, {"type": "text", "text": "?"}]),
+    ],
 ]
 SETTINGS = [
     {"add_generation_prompt": True},
@@ -107,7 +110,9 @@ def dump_json(value, ensure_ascii=False, **options):
 @functools.cache
 def compile_template(source):
     extensions = [GenerationTag, jinja2.ext.loopcontrols]
-    environment = jinja2.sandbox.ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True, extensions=extensions)
+    environment = jinja2.sandbox.ImmutableSandboxedEnvironment(
+        trim_blocks=True, lstrip_blocks=True, extensions=extensions
+    )
     environment.filters["tojson"] = dump_json
     return environment.from_string(source, {"raise_exception": refuse, "strftime_now": NOW.strftime})
 

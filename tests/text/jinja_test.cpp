@@ -92,8 +92,9 @@ TEST(JinjaErrors, NameTheLineAndTheCause) {
 
 TEST(JinjaLimits, StopEndlessWork) {
   const Limits small{.steps = 100'000};
-  const std::string grow = "{% set ns = namespace(x=[1], y=[1]) %}{% for _ in range(60) %}"
-                           "{% set ns.x = [ns.x, ns.x] %}{% set ns.y = [ns.y, ns.y] %}{% endfor %}";
+  const std::string grow =
+      "{% set ns = namespace(x=[1], y=[1]) %}{% for _ in range(60) %}"
+      "{% set ns.x = [ns.x, ns.x] %}{% set ns.y = [ns.y, ns.y] %}{% endfor %}";
   for (const std::string& source : {
            std::string("{% for a in range(1000) %}{% for b in range(1000) %}{% endfor %}{% endfor %}"),
            std::string("{{ 1 ** 1000000000000 }}"),
@@ -144,7 +145,8 @@ TEST(JinjaLimits, ALongChainOfChangedListsIsFreedWithoutRecursion) {
 
 TEST(JinjaLimits, DamagedTemplatesRenderOrThrowAnError) {
   const std::string whole =
-      "{%- macro f(a, b='\\u00e9') -%}{{ '%5s' % a ~ '{0!r:>3}'.format(b) }}{% endmacro %}{# c #}{% raw %}{{{% endraw %}"
+      "{%- macro f(a, b='\\u00e9') -%}{{ '%5s' % a ~ '{0!r:>3}'.format(b) }}{% endmacro %}{# c #}{% raw %}{{{% endraw "
+      "%}"
       "{% for k, v in d|items if v is not none %}{{ f(k, b=[v, 0x1f, 1.5e3][::-1]) }}{% else %}{{ m.0 }}{% endfor %}";
   ASSERT_EQ(failure(whole), "no error");
   size_t refused = 0;
@@ -156,7 +158,8 @@ TEST(JinjaLimits, DamagedTemplatesRenderOrThrowAnError) {
 }
 
 TEST(Json, KeepsTheOrderOfKeysAndTheLastOfADuplicate) {
-  EXPECT_EQ(to_json(parse_json(R"({"z":1,"a":{"y":[],"b":2.0},"z":3})")).bytes(), R"({"z": 3, "a": {"y": [], "b": 2.0}})");
+  EXPECT_EQ(to_json(parse_json(R"({"z":1,"a":{"y":[],"b":2.0},"z":3})")).bytes(),
+            R"({"z": 3, "a": {"y": [], "b": 2.0}})");
 }
 
 TEST(Json, RefusesWhatIsNotOneDocument) {

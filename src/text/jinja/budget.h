@@ -7,8 +7,8 @@ namespace benthic::jinja {
 
 // A template comes with a downloaded model, so it gets only so much time and memory.
 struct Limits {
-  uint64_t steps = 50'000'000;   // nodes evaluated and elements visited
-  uint64_t bytes = 1ULL << 30;   // text and containers built or searched, in total
+  uint64_t steps = 50'000'000;    // nodes evaluated and elements visited
+  uint64_t bytes = 1ULL << 30;    // text and containers built or searched, in total
   uint64_t output = 64ULL << 20;  // bytes in the result, and in any one string
 };
 

@@ -157,7 +157,8 @@ Expression ExpressionParser::power() {
 Expression ExpressionParser::chain(Kind kind, Rule operand, std::initializer_list<Spelling> spellings) {
   Expression result = node(kind, (this->*operand)());
   while (true) {
-    const auto* next = std::find_if(spellings.begin(), spellings.end(), [&](const Spelling& one) { return at(one.text); });
+    const auto* next =
+        std::find_if(spellings.begin(), spellings.end(), [&](const Spelling& one) { return at(one.text); });
     if (next == spellings.end()) break;
     advance();
     if (next->operation == Operator::not_in) expect("in");

@@ -77,7 +77,8 @@ Value indent(Self self, Given given) {
 }
 
 Value format_filter(Self self, Given given) {
-  return format_with_percent(to_text(self), given.named.empty() ? Value(given.positional, Flavour::tuple) : given.named);
+  return format_with_percent(to_text(self),
+                             given.named.empty() ? Value(given.positional, Flavour::tuple) : given.named);
 }
 
 Value escape(Self self, Given) {

@@ -23,7 +23,7 @@ class Interpreter {
   struct Scope {
     std::shared_ptr<Scope> outer;
     std::vector<std::pair<std::string_view, Value>> variables;  // the names live in the syntax tree
-    Value body;  // what Expression::Kind::body stands for
+    Value body;                                                 // what Expression::Kind::body stands for
 
     void set(std::string_view name, Value value);
   };

@@ -171,7 +171,9 @@ class Lexer {
   }
 
   void read_number() {
-    const auto end_of_digits = [&](size_t from) { return std::min(rest_.find_first_not_of("0123456789_", from), rest_.size()); };
+    const auto end_of_digits = [&](size_t from) {
+      return std::min(rest_.find_first_not_of("0123456789_", from), rest_.size());
+    };
     const int base = take("0x") ? 16 : take("0o") ? 8 : take("0b") ? 2 : 10;
     const size_t whole = base == 10 ? end_of_digits(0) : name_size();
     size_t size = whole;
@@ -186,8 +188,8 @@ class Lexer {
     int64_t integer = 0;
     double real = 0;
     const char* end = written.data() + written.size();
-    const std::from_chars_result result =
-        size == whole ? std::from_chars(written.data(), end, integer, base) : std::from_chars(written.data(), end, real);
+    const std::from_chars_result result = size == whole ? std::from_chars(written.data(), end, integer, base)
+                                                        : std::from_chars(written.data(), end, real);
     if (result.ec != std::errc() || result.ptr != end) fail(ErrorKind::malformed, "cannot hold the number {}", written);
     add(Kind::literal, written, size == whole ? Value(integer) : Value(real));
   }

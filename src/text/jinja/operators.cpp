@@ -129,7 +129,8 @@ std::vector<size_t> slice_indexes(int64_t size, const Value& start, const Value&
   const int64_t end = bound(stop, step < 0 ? lowest : highest);
   const int64_t stride = std::clamp(step, -size - 1, size + 1);
   std::vector<size_t> indexes;
-  for (int64_t index = bound(start, step < 0 ? highest : lowest); step < 0 ? index > end : index < end; index += stride) {
+  for (int64_t index = bound(start, step < 0 ? highest : lowest); step < 0 ? index > end : index < end;
+       index += stride) {
     indexes.push_back(index);
   }
   return indexes;
@@ -227,7 +228,8 @@ List items_of(const Map& map) {
 }
 
 Value get_attribute(const Value& object, const Value& name) {
-  if (object.is_undefined()) fail(ErrorKind::invalid_argument, "an undefined value has no attribute '{}'", name.string());
+  if (object.is_undefined())
+    fail(ErrorKind::invalid_argument, "an undefined value has no attribute '{}'", name.string());
   if (const Method method = find_method(object, name.string())) {
     return Value::function([method, object](const Arguments& arguments) { return method(object, arguments); }, object);
   }
@@ -244,7 +246,8 @@ Value get_item(const Value& object, const Value& key) {
 }
 
 Value get_slice(const Value& object, const Value& start, const Value& stop, const Value& step) {
-  if (!object.is_list() && !object.is_string()) fail(ErrorKind::invalid_argument, "cannot slice {}", object.type_name());
+  if (!object.is_list() && !object.is_string())
+    fail(ErrorKind::invalid_argument, "cannot slice {}", object.type_name());
   const int64_t stride = step.is_none() ? 1 : step.integer();
   if (stride == 0) fail(ErrorKind::invalid_argument, "the step of a slice is zero");
   if (object.is_list()) {

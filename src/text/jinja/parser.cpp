@@ -23,7 +23,8 @@ class StatementParser {
     while (in_.peek().kind != Lexeme::Kind::end) {
       const Lexeme& opener = in_.advance();
       const auto is_next = [&](std::string_view name) { return in_.at(name); };
-      if (opener.kind == Lexeme::Kind::open_statement && std::any_of(enders.begin(), enders.end(), is_next)) return body;
+      if (opener.kind == Lexeme::Kind::open_statement && std::any_of(enders.begin(), enders.end(), is_next))
+        return body;
       Statement& statement = body.emplace_back();
       statement.line = opener.line;
       if (opener.kind == Lexeme::Kind::text) {

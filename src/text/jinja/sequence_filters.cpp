@@ -77,7 +77,8 @@ template <bool largest>
 Value extreme(Self self, Given given) {
   const auto keyed = with_keys(elements_of(self), given.get(1, "attribute"), given.get(0, "case_sensitive"));
   if (keyed.empty()) return {};
-  return (largest ? std::max_element(keyed.begin(), keyed.end()) : std::min_element(keyed.begin(), keyed.end()))->element;
+  return (largest ? std::max_element(keyed.begin(), keyed.end()) : std::min_element(keyed.begin(), keyed.end()))
+      ->element;
 }
 
 Value sum(Self self, Given given) {
@@ -113,7 +114,8 @@ Value map(Self self, Given given) {
   for (Value& element : elements) {
     if (given.positional.empty()) {
       element = follow(element, given.required(0, "attribute"));
-      if (const Value fallback = given.get(1, "default"); element.is_undefined() && !fallback.is_none()) element = fallback;
+      if (const Value fallback = given.get(1, "default"); element.is_undefined() && !fallback.is_none())
+        element = fallback;
     } else {
       element = apply_filter(given.positional[0].string(), element, rest);
     }

@@ -115,7 +115,8 @@ size_t find_bytes(std::string_view text, std::string_view needle, size_t from) {
 
 size_t find_last_bytes(std::string_view text, std::string_view needle) {
   Budget::spend_bytes(text.size());
-  const size_t offset = find_bytes(std::string(text.rbegin(), text.rend()), std::string(needle.rbegin(), needle.rend()));
+  const size_t offset =
+      find_bytes(std::string(text.rbegin(), text.rend()), std::string(needle.rbegin(), needle.rend()));
   return offset == npos ? npos : text.size() - offset - needle.size();
 }
 

@@ -80,7 +80,7 @@ class Value {
 
   // A deep copy whose strings, keys included, are all marked as coming from a message.
   Value marked_copy() const;
-  bool is_same_object(const Value& other) const ;
+  bool is_same_object(const Value& other) const;
   bool operator==(const Value& other) const;
 
  private:
@@ -91,7 +91,7 @@ class Value {
   Type type_ = Type::undefined;
   Flavour flavour_ = Flavour::plain;
   uint16_t height_ = 0;  // levels of containers, which bounds the recursion of the destructor
-  int64_t number_ = 0;  // an integer, or the bits of a real
+  int64_t number_ = 0;   // an integer, or the bits of a real
   std::shared_ptr<void> data_;
 };
 

@@ -1,0 +1,57 @@
+#include "base/console.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+
+#include "base/file.h"
+
+namespace benthic {
+namespace {
+
+std::atomic<bool> interrupt_flag = false;
+
+void note_interrupt(int) { interrupt_flag = true; }
+
+}  // namespace
+
+InterruptScope::InterruptScope(Mode mode) {
+  interrupt_flag = false;
+  struct sigaction action{};
+  action.sa_handler = note_interrupt;
+  if (mode != Mode::breaks_reads) action.sa_flags |= SA_RESTART;
+  if (mode == Mode::once) action.sa_flags |= SA_RESETHAND;
+  sigaction(SIGINT, &action, &previous_);
+}
+
+InterruptScope::~InterruptScope() { sigaction(SIGINT, &previous_, nullptr); }
+
+bool InterruptScope::interrupted() const { return interrupt_flag; }
+
+bool input_is_terminal() { return isatty(STDIN_FILENO) == 1; }
+
+bool input_is_ready(int milliseconds) {
+  pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+  return poll(&input, 1, milliseconds) > 0;
+}
+
+std::string read_input() {
+  std::string bytes;
+  char buffer[1 << 16];
+  while (true) {
+    const ssize_t size = read(STDIN_FILENO, buffer, sizeof(buffer));
+    if (size > 0) {
+      bytes.append(buffer, size);
+    } else if (size == 0 || errno == EBADF) {
+      return bytes;
+    } else if (errno == EAGAIN) {
+      input_is_ready(-1);
+    } else if (errno != EINTR) {
+      fail_with_errno("read", "the standard input");
+    }
+  }
+}
+
+}  // namespace benthic

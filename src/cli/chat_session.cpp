@@ -1,0 +1,79 @@
+#include "cli/chat_session.h"
+
+#include <cstdio>
+#include <iostream>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "cli/chat_flags.h"
+#include "cli/line_editor.h"
+#include "text/text_file.h"
+
+namespace benthic {
+namespace {
+
+constexpr const char* kHelp =
+    "Ctrl-C stops a reply. End a line with \\ to write another. /clear starts afresh; /exit or Ctrl-D leaves.\n";
+
+}  // namespace
+
+ChatSession::ChatSession(Engine& engine, Tokenizer tokenizer, ChatFormat format, Conversation opening,
+                         ReplyOptions options, ReplyOutput output)
+    : engine_(engine),
+      tokenizer_(std::move(tokenizer)),
+      format_(std::move(format)),
+      opening_(std::move(opening)),
+      conversation_(opening_),
+      options_(std::move(options)),
+      output_(output) {}
+
+void ChatSession::talk_at_terminal(const std::string& first) {
+  const InterruptScope between_turns(InterruptScope::Mode::quiet);
+  LineEditor editor;
+  std::fputs(kHelp, stderr);
+  for (std::optional<std::string> line = first; line; line = editor.read_message()) {
+    try {
+      if (!handle(*line, InterruptScope(InterruptScope::Mode::quiet))) return;
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::io) throw;
+      const bool is_full = error.kind() == ErrorKind::context_overflow;
+      notice("error: {}{}", error.what(), is_full ? " (/clear starts afresh)" : "");
+    }
+  }
+}
+
+bool ChatSession::talk_through_pipe(const std::string& first) {
+  std::string line = first;
+  for (std::string bytes;; line = decode_text_file(bytes, "the standard input")) {
+    {
+      const InterruptScope interrupt(InterruptScope::Mode::once);
+      if (!handle(line, interrupt)) return true;
+      if (interrupt.interrupted()) return false;
+    }
+    if (!std::getline(std::cin, bytes)) return true;
+    if (bytes.ends_with('\r')) bytes.pop_back();
+  }
+}
+
+bool ChatSession::handle(const std::string& line, const InterruptScope& interrupt) {
+  if (line == "/exit" || line == "/quit") return false;
+  if (line == "/help") {
+    std::fputs(kHelp, stderr);
+  } else if (line == "/clear") {
+    conversation_ = opening_;
+  } else if (line.find_first_not_of(" \t\n") != std::string::npos) {
+    ask(checked_utf8(line, "the message"), interrupt);
+  }
+  return true;
+}
+
+void ChatSession::ask(const std::string& question, const InterruptScope& interrupt) {
+  Conversation next = conversation_;
+  next.messages.push_back({Role::user, question});
+  Reply reply = print_reply(engine_, tokenizer_, format_.render(next), options_, output_, interrupt);
+  // A question that got no answer stays, so that a document need not be sent again; the next one follows it.
+  if (!reply.message.text.empty()) next.messages.push_back(std::move(reply.message));
+  conversation_ = std::move(next);
+}
+
+}  // namespace benthic

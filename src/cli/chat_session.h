@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+
+#include "chat/chat_format.h"
+#include "chat/reply.h"
+#include "cli/reply_printer.h"
+
+namespace benthic {
+
+// A conversation at the command line. Each turn sends the whole history, and the engine computes only what is new.
+class ChatSession {
+ public:
+  ChatSession(Engine& engine, Tokenizer tokenizer, ChatFormat format, Conversation opening, ReplyOptions options,
+              ReplyOutput output);
+
+  // `first` may be empty. A turn that fails is reported and forgotten, and the chat goes on.
+  void talk_at_terminal(const std::string& first);
+  // The same for lines from a pipe, except that a failure or Ctrl-C ends the chat. False after Ctrl-C.
+  bool talk_through_pipe(const std::string& first);
+
+ private:
+  // False if the line asks to leave.
+  bool handle(const std::string& line, const InterruptScope& interrupt);
+  void ask(const std::string& question, const InterruptScope& interrupt);
+
+  Engine& engine_;
+  Tokenizer tokenizer_;
+  ChatFormat format_;
+  Conversation opening_;
+  Conversation conversation_;
+  ReplyOptions options_;
+  ReplyOutput output_;
+};
+
+}  // namespace benthic

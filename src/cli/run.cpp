@@ -1,0 +1,117 @@
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "base/console.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "cli/chat_flags.h"
+#include "cli/chat_session.h"
+#include "cli/model_flags.h"
+#include "cli/reply_flags.h"
+#include "cli/reply_printer.h"
+#include "text/text_file.h"
+
+namespace benthic {
+namespace {
+
+constexpr int kInterrupted = 130;
+constexpr int kPatienceMilliseconds = 3000;
+
+struct RunFlags {
+  std::optional<std::string> question;
+  std::vector<std::filesystem::path> files;
+  bool chat = false;
+  bool raw = false;
+  bool json = false;
+};
+
+void declare_run_flags(CommandLine& line, RunFlags& flags) {
+  line.option("PROMPT,-p,--prompt", flags.question, "The question; with no prompt of any kind, a chat starts");
+  line.option("-f,--file", flags.files, "A prompt, or a document to go before the question; repeatable");
+  line.flag("-i,--interactive", flags.chat, "Chat after the first reply; from a pipe, each line is a turn");
+  line.flag("--raw,-no-cnv,--no-conversation", flags.raw, "Continue the prompt as it is, with no chat template");
+  line.flag("--json", flags.json, "Print each reply as a line of JSON, with token ids and counts");
+  line.footer("Text from a pipe goes first, then each file, then the question. Only the reply goes to stdout.");
+}
+
+std::string read_piped_text() {
+  if (!input_is_terminal() && !input_is_ready(kPatienceMilliseconds)) {
+    notice("waiting for text on the standard input; if none is coming, run with </dev/null");
+  }
+  return decode_text_file(read_input(), "the standard input");
+}
+
+// A blank line separates the parts, except in a raw prompt.
+std::string gather_prompt(const RunFlags& flags) {
+  std::string prompt;
+  const auto add = [&](const std::string& part) {
+    while (!flags.raw && !prompt.empty() && !part.empty() && !prompt.ends_with("\n\n")) prompt += '\n';
+    prompt += part;
+  };
+  const bool names_input = std::ranges::count(flags.files, "-") + std::ranges::count(flags.files, "/dev/stdin") > 0;
+  if (!flags.chat && !names_input && !input_is_terminal()) add(read_piped_text());
+  for (const std::filesystem::path& file : flags.files) {
+    const std::string document = file == "-" ? read_piped_text() : read_text_file(file);
+    if (document.empty()) notice("{} is empty", file == "-" ? "the standard input" : file.string());
+    add(document);
+  }
+  if (flags.question) add(checked_utf8(*flags.question, "the prompt"));
+  return prompt;
+}
+
+Prompt single_prompt(const Package& package, const std::optional<ChatFormat>& format, Conversation conversation,
+                     const std::string& text, bool raw) {
+  if (format) {
+    conversation.messages.push_back({Role::user, text});
+    return format->render(conversation);
+  }
+  if (!raw) notice("the model has no chat template, so it continues the prompt as plain text");
+  return raw_prompt(package.tokenizer, text, package.stop_tokens, raw ? ControlTokens::parsed : ControlTokens::literal);
+}
+
+}  // namespace
+
+int run_command(CommandLine& line) {
+  ModelFlags model_flags(line);
+  RunFlags flags;
+  declare_run_flags(line, flags);
+  ChatFlags chat_flags(line);
+  ReplyFlags reply_flags(line);
+  line.parse();
+  if (flags.raw && (flags.chat || chat_flags.any_given())) {
+    fail(ErrorKind::invalid_argument,
+         "--raw has no conversation; leave out -i, the system prompt and template options");
+  }
+
+  const std::string text = gather_prompt(flags);
+  const bool chats = flags.chat || (!flags.raw && !flags.question && flags.files.empty() && input_is_terminal());
+  if (!chats && text.empty()) {
+    fail(ErrorKind::invalid_argument, "the prompt is empty; give one as an argument, with -f or through a pipe");
+  }
+
+  // Whatever can be refused without the weights is refused before they load.
+  const Package package = model_flags.open();
+  const ReplyOptions options = reply_flags.options_for(package);
+  const ReplyOutput output = flags.json ? ReplyOutput::json : ReplyOutput::text;
+  const std::optional<ChatFormat> format = flags.raw ? std::nullopt : chat_flags.format_for(package);
+  if (!format && (chats || chat_flags.any_given())) {
+    fail(ErrorKind::invalid_argument,
+         "the model has no chat template; give one with --chat-template-file, or continue a prompt with --raw");
+  }
+
+  if (chats) {
+    const std::unique_ptr<Runtime> runtime = model_flags.load(package);
+    ChatSession session(runtime->engine(), package.tokenizer, *format, chat_flags.opening(), options, output);
+    if (!input_is_terminal()) return session.talk_through_pipe(text) ? 0 : kInterrupted;
+    session.talk_at_terminal(text);
+    return 0;
+  }
+  const Prompt prompt = single_prompt(package, format, chat_flags.opening(), text, flags.raw);
+  const std::unique_ptr<Runtime> runtime = model_flags.load(package);
+  const InterruptScope interrupt(InterruptScope::Mode::once);
+  print_reply(runtime->engine(), package.tokenizer, prompt, options, output, interrupt);
+  return interrupt.interrupted() ? kInterrupted : 0;
+}
+
+}  // namespace benthic
