@@ -18,18 +18,26 @@ struct WideEncoding {
   bool big_endian;
 };
 
+// Cyrillic, Greek and Arabic in UTF-16 are valid UTF-8, but with such a byte in every letter.
+bool has_control_bytes(std::string_view bytes) {
+  return std::ranges::any_of(bytes, [](char byte) { return byte >= 1 && byte <= 6; });
+}
+
 std::optional<WideEncoding> detect_wide_encoding(std::string_view bytes) {
   if (bytes.starts_with("\xFF\xFE\0\0"sv)) return WideEncoding{4, false};
   if (bytes.starts_with("\0\0\xFE\xFF"sv)) return WideEncoding{4, true};
   if (bytes.starts_with("\xFF\xFE")) return WideEncoding{2, false};
   if (bytes.starts_with("\xFE\xFF")) return WideEncoding{2, true};
 
-  // With no mark, UTF-16 shows in the high bytes of its spaces, line ends and Latin letters, which are zero.
+  // With no mark, UTF-16 shows in the high bytes of its spaces, line ends and Latin letters, which are zero. What
+  // could also be UTF-8 with a few zeros in it needs stronger evidence.
   if (bytes.size() % 2 != 0) return std::nullopt;
   size_t zeros[2] = {};
   for (size_t index = 0; index < bytes.size(); ++index) zeros[index % 2] += bytes[index] == '\0';
   const auto [fewer, more] = std::minmax(zeros[0], zeros[1]);
-  if (more * 16 <= bytes.size() || fewer * 8 > more) return std::nullopt;
+  const size_t units = bytes.size() / 2;
+  if (more * 16 <= units || fewer * 8 > more) return std::nullopt;
+  if (more * 2 <= units && is_valid_utf8(bytes) && !has_control_bytes(bytes)) return std::nullopt;
   return WideEncoding{2, zeros[0] > zeros[1]};
 }
 
