@@ -5,7 +5,6 @@
 #include <functional>
 #include <limits>
 #include <numbers>
-#include <numeric>
 #include <random>
 #include <utility>
 
@@ -26,13 +25,17 @@ class Draws {
     for (const uint64_t part : {seed, choice, token_count}) state_ = mix_bits(state_ + step) ^ part;
   }
 
+  Weight below(Weight limit) {
+    state_ += step;
+    return static_cast<Weight>((static_cast<__uint128_t>(mix_bits(state_)) * limit) >> 64);
+  }
+
   // The index of one of `items`, with a chance in proportion to its weight.
   template <class Items, class Projection = std::identity>
   size_t pick(const Items& items, Projection weight = {}) {
     Weight total = 0;
     for (const auto& item : items) total += std::invoke(weight, item);
-    state_ += step;
-    auto point = static_cast<Weight>((static_cast<__uint128_t>(mix_bits(state_)) * total) >> 64);
+    Weight point = below(total);
     size_t index = 0;
     while (point >= std::invoke(weight, items[index])) point -= std::invoke(weight, items[index++]);
     return index;
@@ -48,8 +51,6 @@ Weight total_weight(std::span<const Candidate> candidates) {
   for (const Candidate& candidate : candidates) total += candidate.weight;
   return total;
 }
-
-Weight total_weight(std::span<const Weight> weights) { return std::reduce(weights.begin(), weights.end()); }
 
 Weight share_of(Weight total, float share) { return static_cast<Weight>(static_cast<double>(total) * share); }
 
@@ -130,7 +131,7 @@ class Sampler::Implementation {
       keep_likely(collect_nucleus());
     } else {
       // With every token in play, draw a block and then a token in it.
-      row_.collect_block(draws.pick(row_.block_weights(scale())), candidates_);
+      row_.collect_block(draw_block(draws), candidates_);
       weigh(std::ranges::min(candidates_, ranks_before).logit);
     }
     return candidates_[draws.pick(candidates_, &Candidate::weight)].token;
@@ -177,6 +178,15 @@ class Sampler::Implementation {
     }
   }
 
+  // Drawing by the bounds, and again if the draw falls in a bound's excess, is the same as drawing by the weights.
+  size_t draw_block(Draws& draws) {
+    const std::span<const Weight> bounds = row_.block_weight_bounds(scale());
+    while (true) {
+      const size_t block = draws.pick(bounds);
+      if (draws.below(bounds[block]) < row_.block_weight(block, scale())) return block;
+    }
+  }
+
   // Gives the candidates their weights, and returns the total.
   Weight weigh(float maximum) {
     const float factor = scale();
@@ -187,7 +197,7 @@ class Sampler::Implementation {
   // Reaches further and further below the maximum until the candidates hold all that top-p and min-p can keep.
   // Returns the weight that top-p asks for.
   Weight collect_nucleus() {
-    const Weight target = options_.top_p < 1 ? share_of(total_weight(row_.block_weights(scale())), options_.top_p)
+    const Weight target = options_.top_p < 1 ? share_of(row_.total_weight(scale()), options_.top_p)
                                              : std::numeric_limits<Weight>::max();
     // Nothing has any weight beyond the last reach.
     for (const float reach : {3.5F, 6.0F, 8.0F, 10.0F, 13.0F, 30.0F}) {
@@ -232,7 +242,7 @@ Logprobs log_probabilities(std::span<const float> logits, Token chosen, size_t t
   BENTHIC_CHECK(static_cast<size_t>(chosen) < logits.size());
   BlockedLogits row;
   row.assign(logits);
-  const double log_total = natural_log(static_cast<double>(total_weight(row.block_weights(1))) / full_weight);
+  const double log_total = natural_log(static_cast<double>(row.total_weight(1)) / full_weight);
   const auto logprob = [&](float logit) { return static_cast<float>(double{logit} - row.maximum() - log_total); };
 
   std::vector<Candidate> top;

@@ -13,6 +13,7 @@ namespace {
 // Four lanes on every processor, and only operations that IEEE 754 defines exactly.
 using Floats = float __attribute__((vector_size(16)));
 using Integers = int32_t __attribute__((vector_size(16)));
+using Bits = uint32_t __attribute__((vector_size(16)));
 constexpr size_t lanes = 4;
 constexpr float infinity = std::numeric_limits<float>::infinity();
 
@@ -26,28 +27,45 @@ inline Floats splat(float value) { return Floats{value, value, value, value}; }
 
 inline Floats larger(Floats first, Floats second) { return first > second ? first : second; }
 
-// full_weight * e^x for x <= 0, to a few parts in a million. What is too small to count comes out far below 1.
-inline Floats scaled_exp(Floats x) {
-  const Floats power = larger(x * 1.44269504F, splat(-100));
-  // Adding 1.5 * 2^23 rounds to a whole number, and leaves it in the low bits. The 40 is full_weight's exponent.
-  constexpr float rounder = 12582912.0F + 40;
-  const Floats rounded = power + rounder;
-  const Floats fraction = power - (rounded - rounder);
-  // The Taylor series of 2^fraction, for a fraction within 0.5 of zero.
-  const Floats square = fraction * fraction;
-  const Floats low = 1.0F + fraction * 0.693147181F;
-  const Floats middle = 0.240226507F + fraction * 0.0555041087F;
-  const Floats high = 0.00961812911F + fraction * 0.00133335581F;
-  const Floats series = low + square * (middle + square * high);
-  using Bits = uint32_t __attribute__((vector_size(16)));
-  return reinterpret_cast<Floats>(reinterpret_cast<Bits>(series) + (reinterpret_cast<Bits>(rounded) << 23));
+// Turns each x <= 0 into full_weight * e^x, to a few parts in a million; what is too small to count comes out far below
+// 1. Each step has its own loop, because the processor overlaps short chains of operations and stalls on one long one.
+template <size_t count>
+inline void scaled_exp(std::array<Floats, count>& values) {
+#pragma GCC unroll 16
+  for (Floats& value : values) value = larger(value * 1.44269504F, splat(-100));
+
+  std::array<Bits, count> exponents;
+#pragma GCC unroll 16
+  for (size_t index = 0; index < count; ++index) {
+    // Adding 1.5 * 2^23 rounds to a whole number, and leaves it in the low bits. The 40 is full_weight's exponent.
+    constexpr float rounder = 12582912.0F + 40;
+    const Floats rounded = values[index] + rounder;
+    values[index] -= rounded - rounder;
+    exponents[index] = reinterpret_cast<Bits>(rounded) << 23;
+  }
+
+#pragma GCC unroll 16
+  for (size_t index = 0; index < count; ++index) {
+    // The Taylor series of 2^fraction, for a fraction within 0.5 of zero.
+    const Floats fraction = values[index];
+    const Floats square = fraction * fraction;
+    const Floats low = 1.0F + fraction * 0.693147181F;
+    const Floats middle = 0.240226507F + fraction * 0.0555041087F;
+    const Floats high = 0.00961812911F + fraction * 0.00133335581F;
+    const Floats series = low + square * (middle + square * high);
+    values[index] = reinterpret_cast<Floats>(reinterpret_cast<Bits>(series) + exponents[index]);
+  }
 }
 
 Weight to_weight(float value) { return static_cast<Weight>(static_cast<int64_t>(value)); }
 
 }  // namespace
 
-Weight weight_of(float exponent) { return to_weight(scaled_exp(splat(exponent))[0]); }
+Weight weight_of(float exponent) {
+  std::array<Floats, 1> values{splat(exponent)};
+  scaled_exp(values);
+  return to_weight(values[0][0]);
+}
 
 const float* BlockedLogits::block_at(size_t block) const {
   return block < logits_.size() / block_size ? &logits_[block * block_size] : tail_.data();
@@ -130,19 +148,34 @@ void BlockedLogits::collect_top(size_t count, std::vector<Candidate>& out) {
   std::erase_if(out, [&](const Candidate& candidate) { return !ranks_before(candidate, *first_left_out); });
 }
 
-std::span<const Weight> BlockedLogits::block_weights(float scale) {
-  weights_.resize(maxima_.size());
-  const float maximum = maximum_;
-  for (size_t block = 0; block < maxima_.size(); ++block) {
-    const float* values = block_at(block);
-    Floats sum{};
-#pragma GCC unroll 4
-    for (size_t index = 0; index < block_size; index += lanes) {
-      sum += scaled_exp((load(values + index) - maximum) * scale);
-    }
-    weights_[block] = to_weight((sum[0] + sum[1]) + (sum[2] + sum[3]));
+Weight BlockedLogits::block_weight(size_t block, float scale) const {
+  const float* values = block_at(block);
+  std::array<Floats, block_size / lanes> weights;
+#pragma GCC unroll 16
+  for (size_t index = 0; index < weights.size(); ++index) {
+    weights[index] = (load(values + index * lanes) - maximum_) * scale;
   }
-  return weights_;
+  scaled_exp(weights);
+  Floats sum{};
+#pragma GCC unroll 8
+  for (size_t index = 0; index < weights.size(); index += 2) sum += weights[index] + weights[index + 1];
+  return to_weight((sum[0] + sum[1]) + (sum[2] + sum[3]));
+}
+
+Weight BlockedLogits::total_weight(float scale) const {
+  Weight total = 0;
+  for (size_t block = 0; block < maxima_.size(); ++block) total += block_weight(block, scale);
+  return total;
+}
+
+std::span<const Weight> BlockedLogits::block_weight_bounds(float scale) {
+  constexpr float far_below = -10;
+  bounds_.resize(maxima_.size());
+  for (size_t block = 0; block < maxima_.size(); ++block) {
+    const float exponent = (maxima_[block] - maximum_) * scale;
+    bounds_[block] = exponent < far_below ? block_size * weight_of(exponent) : block_weight(block, scale);
+  }
+  return bounds_;
 }
 
 }  // namespace benthic

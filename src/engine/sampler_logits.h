@@ -45,8 +45,11 @@ class BlockedLogits {
   void collect_top(size_t count, std::vector<Candidate>& out);
   void collect_block(size_t block, std::vector<Candidate>& out) const;
 
-  // For each block, the total weight of exp((logit - maximum) * scale).
-  std::span<const Weight> block_weights(float scale);
+  // Sums of the weights of exp((logit - maximum) * scale).
+  Weight block_weight(size_t block, float scale) const;
+  Weight total_weight(float scale) const;
+  // Each block's weight or, for one far below the maximum, an upper bound that takes no reading of it.
+  std::span<const Weight> block_weight_bounds(float scale);
 
  private:
   const float* block_at(size_t block) const;
@@ -58,7 +61,7 @@ class BlockedLogits {
   float maximum_ = 0;
   std::vector<float> top_maxima_;
   std::vector<Candidate> ranked_;
-  std::vector<Weight> weights_;
+  std::vector<Weight> bounds_;
 };
 
 }  // namespace benthic

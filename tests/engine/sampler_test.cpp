@@ -122,6 +122,16 @@ TEST(Sampler, TopPReachesFarBelowTheMaximum) {
   EXPECT_GE(std::ranges::max(tokens), last_kept * 0.75);
 }
 
+TEST(Sampler, AFarTailGetsItsShareAndNoMore) {
+  // Half of the tail is forbidden, so judging it by the maxima of its blocks would double its share.
+  Logits logits(64000, -10.01F);
+  for (size_t token = 1; token < logits.size(); token += 2) logits[token] = -infinity;
+  logits[0] = 0;
+  const Tokens tokens = draws(logits, {}, 600);
+  EXPECT_NEAR(static_cast<double>(std::ranges::count(tokens, 0)) / 600, 1 / (1 + 31999 * std::exp(-10.01)), 0.07);
+  for (const Token token : tokens) ASSERT_EQ(token % 2, 0);
+}
+
 TEST(Sampler, ADrawDependsOnSeedChoiceAndTokenCountAlone) {
   const Logits logits(1000, 0);
   const Tokens first = draws(logits, {.seed = 7}, 20);
