@@ -19,7 +19,8 @@ std::string in_quotes(std::string_view piece) {
     const std::string_view character = piece.substr(0, first_character(piece).length);
     piece.remove_prefix(character.size());
     if (character == "\"" || character == "\\") text += '\\';
-    text += is_valid_utf8(character) ? one_line(character) : fmt::format("\\x{:02x}", static_cast<uint8_t>(character[0]));
+    text +=
+        is_valid_utf8(character) ? one_line(character) : fmt::format("\\x{:02x}", static_cast<uint8_t>(character[0]));
   }
   return text + '"';
 }

@@ -197,8 +197,8 @@ class Sampler::Implementation {
   // Reaches further and further below the maximum until the candidates hold all that top-p and min-p can keep.
   // Returns the weight that top-p asks for.
   Weight collect_nucleus() {
-    const Weight target = options_.top_p < 1 ? share_of(row_.total_weight(scale()), options_.top_p)
-                                             : std::numeric_limits<Weight>::max();
+    const Weight target =
+        options_.top_p < 1 ? share_of(row_.total_weight(scale()), options_.top_p) : std::numeric_limits<Weight>::max();
     // Nothing has any weight beyond the last reach.
     for (const float reach : {3.5F, 6.0F, 8.0F, 10.0F, 13.0F, 30.0F}) {
       row_.collect_from(row_.maximum() - reach * options_.temperature, candidates_);

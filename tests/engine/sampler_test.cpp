@@ -35,7 +35,9 @@ std::vector<double> expected_probabilities(const Logits& logits, const SamplingO
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, [&](Token first, Token second) { return logits[first] > logits[second]; });
   if (options.top_k > 0) order.resize(std::min<size_t>(order.size(), options.top_k));
-  const auto weight = [&](Token token) { return std::exp(double{logits[token] - logits[order[0]]} / options.temperature); };
+  const auto weight = [&](Token token) {
+    return std::exp(double{logits[token] - logits[order[0]]} / options.temperature);
+  };
   double total = 0;
   for (const Token token : order) total += weight(token);
 
@@ -148,7 +150,8 @@ TEST(Sampler, ADrawDependsOnSeedChoiceAndTokenCountAlone) {
 
 // A seed must give the same reply on every machine and in every release. The ids come from splitmix64 in Python.
 TEST(Sampler, ASeedsDrawsArePinned) {
-  EXPECT_EQ(draws(Logits(2000, 0), {.top_k = 1000, .seed = 42, .choice = 1}, 6), (Tokens{251, 978, 849, 381, 121, 804}));
+  EXPECT_EQ(draws(Logits(2000, 0), {.top_k = 1000, .seed = 42, .choice = 1}, 6),
+            (Tokens{251, 978, 849, 381, 121, 804}));
 }
 
 TEST(Sampler, RepeatPenaltyShrinksSeenLogitsOnceWithinItsWindow) {

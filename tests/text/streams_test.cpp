@@ -128,8 +128,8 @@ TEST(TextFile, ReadsEveryUnicodeEncoding) {
 }
 
 TEST(TextFile, ChangesNothingElse) {
-  for (const std::string_view text : {""sv, "a\rb\n\n \r"sv, "a\uFEFF"sv, "one stray \0 in UTF-8 text."sv, "ab\0c"sv,
-                                      "one\0two\0six\0"sv}) {
+  for (const std::string_view text :
+       {""sv, "a\rb\n\n \r"sv, "a\uFEFF"sv, "one stray \0 in UTF-8 text."sv, "ab\0c"sv, "one\0two\0six\0"sv}) {
     EXPECT_EQ(decode_text_file(text, "file"), text);
   }
 }

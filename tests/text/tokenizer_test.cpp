@@ -212,7 +212,8 @@ TEST(GgufTokenizer, NamesWhatIsWrong) {
     metadata.erase("tokenizer.ggml." + key);
     if (value) metadata.set("tokenizer.ggml." + key, *value);
     const std::string message = error_of([&] { Tokenizer::from_metadata(metadata); });
-    EXPECT_TRUE(message.find("model.gguf") != std::string::npos && message.find(expected) != std::string::npos) << message;
+    EXPECT_TRUE(message.find("model.gguf") != std::string::npos && message.find(expected) != std::string::npos)
+        << message;
   }
 }
 

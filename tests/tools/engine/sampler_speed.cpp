@@ -16,7 +16,8 @@ int main() {
   std::normal_distribution<float> mass(0, 2);
   std::vector<float> logits(151936);
   for (float& logit : logits) logit = mass(random);
-  for (int rank = 1; rank <= 500; ++rank) logits[random() % logits.size()] = 20 - 1.7F * std::log(static_cast<float>(rank));
+  for (int rank = 1; rank <= 500; ++rank)
+    logits[random() % logits.size()] = 20 - 1.7F * std::log(static_cast<float>(rank));
   std::vector<Token> tokens(4096);
   for (Token& token : tokens) token = static_cast<Token>(random() % logits.size());
 
