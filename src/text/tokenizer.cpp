@@ -1,6 +1,7 @@
 #include "text/tokenizer.h"
 
 #include <atomic>
+#include <bitset>
 #include <utility>
 
 #include "base/error.h"
@@ -55,6 +56,17 @@ void check_input(std::string_view text, std::span<const ByteRange> literal) {
   }
 }
 
+// The bytes that come just before a space in some token.
+std::bitset<256> bytes_before_spaces(const StringList& pieces) {
+  std::bitset<256> bytes;
+  for (const std::string_view piece : pieces) {
+    for (size_t index = 1; index < piece.size(); ++index) {
+      if (piece[index] == ' ') bytes.set(static_cast<uint8_t>(piece[index - 1]));
+    }
+  }
+  return bytes;
+}
+
 }  // namespace
 
 class Tokenizer::Implementation {
@@ -67,6 +79,8 @@ class Tokenizer::Implementation {
         merges_to_itself_(vocabulary.types.size()) {
     if (vocabulary.scheme == TokenScheme::byte_level) {
       splitter_.emplace(splitter_named(vocabulary.splitter, vocabulary.origin));
+    } else {
+      joins_a_space_ = bytes_before_spaces(pieces.list());
     }
   }
 
@@ -138,11 +152,11 @@ class Tokenizer::Implementation {
     for (size_t& place : std::span(work.out.offsets).subspan(first)) place = offset + normalized.original_offset(place);
   }
 
-  // SentencePiece has no words, but cutting before the spaces that no merge reaches across gives the same tokens.
+  // SentencePiece has no words, but cutting before the spaces that no token reaches across gives the same tokens.
   void encode_unsplit(std::string_view text, Work& work) const {
     size_t start = 0;
     for (size_t space = text.find(' ', 1); space != std::string_view::npos; space = text.find(' ', space + 1)) {
-      if (merges_.may_join(text[space - 1], ' ')) continue;
+      if (joins_a_space_[static_cast<uint8_t>(text[space - 1])]) continue;
       encode_word(text.substr(start, space - start), start, work);
       start = space;
     }
@@ -160,7 +174,7 @@ class Tokenizer::Implementation {
       const size_t length = splitter_ ? 1 : first_character(word.substr(position)).length;
       const Token character = splitter_ ? no_token : pieces.find(word.substr(position, length));
       if (character != no_token) {
-        work.merger.add(character, offset + position);
+        work.merger.add(character, word.substr(position, length), offset + position);
       } else {
         for (size_t index = position; index < position + length; ++index) add_byte(word[index], offset + index, work);
       }
@@ -176,7 +190,7 @@ class Tokenizer::Implementation {
   void add_byte(char byte, size_t offset, Work& work) const {
     const Token token = pieces.of_byte(byte);
     if (token != no_token) {
-      work.merger.add(token, offset);
+      work.merger.add(token, {&byte, 1}, offset);
     } else if (!reported_missing_byte_.exchange(true)) {
       notice("this model has no token for the byte 0x{:02X}; such bytes are left out", static_cast<uint8_t>(byte));
     }
@@ -184,6 +198,7 @@ class Tokenizer::Implementation {
 
   const Merges merges_;
   std::optional<Splitter> splitter_;
+  std::bitset<256> joins_a_space_;
   // Most words are one token. Once merging has shown that for a token, a look-up is enough.
   mutable std::vector<std::atomic<bool>> merges_to_itself_;
   mutable std::atomic<bool> reported_missing_byte_ = false;

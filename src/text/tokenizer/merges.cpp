@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <functional>
+#include <utility>
 
 #include "base/error.h"
 #include "text/tokenizer/spelling.h"
@@ -10,86 +11,71 @@
 namespace benthic {
 namespace {
 
-std::vector<Merge> merges_from_list(const Vocabulary& vocabulary, const Pieces& pieces, const AddedTokens& added) {
-  const StringList& lines = vocabulary.merges.texts();
-  std::vector<Merge> merges;
-  merges.reserve(lines.size());
-  std::string joined;
-  for (uint32_t rank = 0; rank < lines.size(); ++rank) {
-    const std::string_view line = lines[rank];
-    const size_t space = line.find(' ', 1);
-    if (space == std::string_view::npos) {
-      fail(ErrorKind::malformed, "{}: merge {} (\"{}\") is not two tokens; get the file again", vocabulary.origin, rank,
-           excerpt(line));
-    }
-    joined.clear();
-    append_piece(joined, line.substr(0, space), vocabulary.scheme, TokenType::normal);
-    const size_t cut = joined.size();
-    append_piece(joined, line.substr(space + 1), vocabulary.scheme, TokenType::normal);
-
-    const std::string_view piece = joined;
-    const Merge merge{pieces.find(piece.substr(0, cut)), pieces.find(piece.substr(cut)), pieces.find(piece), rank};
-    if (merge.left == no_token || merge.right == no_token) continue;  // it could never apply
-    if (merge.result != no_token) {
-      merges.push_back(merge);
-    } else if (!added.find(piece)) {
-      fail(ErrorKind::malformed,
-           "{}: merge {} (\"{}\") gives a token that is not in the vocabulary; get the file again", vocabulary.origin,
-           rank, excerpt(line));
-    }
-  }
-  return merges;
-}
-
 // Higher scores get lower ranks, and equal scores equal ones.
 uint32_t rank_of_score(float score) {
   const auto bits = std::bit_cast<uint32_t>(score + 0.0F);  // adding zero turns -0 into 0
   return (bits >> 31) != 0 ? bits : 0x7FFFFFFF - bits;
 }
 
-// SentencePiece joins any two neighbours whose bytes together are a token.
-std::vector<Merge> merges_from_scores(const Vocabulary& vocabulary, const Pieces& pieces) {
-  constexpr size_t longest_piece = 2048;  // SentencePiece's own limit of 512 characters; the work is quadratic in it
-  std::vector<Merge> merges;
-  for (Token token = 0; token < std::ssize(vocabulary.scores); ++token) {
-    const std::string_view piece = pieces.list()[token];
-    if (piece.size() > longest_piece || pieces.find(piece) != token) continue;
-    for (size_t cut = 1; cut < piece.size(); ++cut) {
-      const Token left = pieces.find(piece.substr(0, cut));
-      const Token right = left == no_token ? no_token : pieces.find(piece.substr(cut));
-      if (right != no_token) merges.push_back({left, right, token, rank_of_score(vocabulary.scores[token])});
-    }
-  }
-  return merges;
-}
-
 }  // namespace
 
-Merges::Merges(const Vocabulary& vocabulary, const Pieces& pieces, const AddedTokens& added) {
-  const bool scored = vocabulary.scheme == TokenScheme::sentencepiece && vocabulary.merges.texts().empty();
-  const std::vector<Merge> merges =
-      scored ? merges_from_scores(vocabulary, pieces) : merges_from_list(vocabulary, pieces, added);
-  slots_.resize(2 * merges.size() + 1);
-  for (const Merge& merge : merges) {
-    slots_[slot_of(merge.left, merge.right)] = merge;
-    joints_.set(joint_of(pieces.list()[merge.left].back(), pieces.list()[merge.right].front()));
+Merges::Merges(const Vocabulary& vocabulary, const Pieces& pieces, const AddedTokens& added)
+    : pieces_(pieces), ranks_(vocabulary.types.size(), none) {
+  if (vocabulary.merges.texts().empty()) {
+    std::ranges::transform(vocabulary.scores, ranks_.begin(), rank_of_score);
+  } else {
+    read_list(vocabulary, added);
   }
 }
 
-size_t Merges::slot_of(Token left, Token right) const {
-  const uint64_t hash = mix_bits(static_cast<uint64_t>(left) << 32 | static_cast<uint32_t>(right));
-  size_t index = ((hash >> 32) * slots_.size()) >> 32;
-  while (slots_[index].result != no_token && (slots_[index].left != left || slots_[index].right != right)) {
-    if (++index == slots_.size()) index = 0;
+void Merges::read_list(const Vocabulary& vocabulary, const AddedTokens& added) {
+  const StringList& lines = vocabulary.merges.texts();
+  listed_.resize(lines.size());
+  std::string bytes;
+  for (uint32_t rank = 0; rank < lines.size(); ++rank) {
+    const std::string_view line = lines[rank];
+    const auto refuse = [&](std::string_view problem) {
+      fail(ErrorKind::malformed, "{}: merge {} (\"{}\") {}; get the file again", vocabulary.origin, rank, excerpt(line),
+           problem);
+    };
+    const size_t space = line.find(' ', 1);
+    if (space == std::string_view::npos) refuse("is not two tokens");
+    bytes.clear();
+    append_piece(bytes, line.substr(0, space), vocabulary.scheme, TokenType::normal);
+    const auto cut = static_cast<uint32_t>(bytes.size());
+    append_piece(bytes, line.substr(space + 1), vocabulary.scheme, TokenType::normal);
+
+    const std::string_view joined = bytes;
+    if (const Token result = pieces_.find(joined); result != no_token) {
+      listed_[rank] = {cut, std::exchange(ranks_[result], rank)};
+      continue;
+    }
+    const bool can_apply =
+        pieces_.find(joined.substr(0, cut)) != no_token && pieces_.find(joined.substr(cut)) != no_token;
+    if (can_apply && !added.find(joined)) refuse("gives a token that is not in the vocabulary");
   }
-  return index;
+}
+
+Merge Merges::find(std::string_view joined, size_t cut) const {
+  const Token result = pieces_.find(joined);
+  if (result == no_token) return {};
+  uint32_t rank = ranks_[result];
+  while (!listed_.empty() && rank != none && listed_[rank].cut != cut) rank = listed_[rank].earlier;
+  return rank == none ? Merge{} : Merge{result, rank};
+}
+
+void WordMerger::add(Token token, std::string_view piece, size_t offset) {
+  const auto begin = static_cast<uint32_t>(bytes_.size());
+  for (const char byte : piece) bytes_ += byte;
+  symbols_.push_back({token, static_cast<uint32_t>(offset), begin, static_cast<uint32_t>(bytes_.size())});
 }
 
 void WordMerger::consider(uint32_t index) {
   Symbol& symbol = symbols_[index];
   symbol.result = no_token;
   if (symbol.next == none) return;
-  const Merge& merge = merges_.find(symbol.token, symbols_[symbol.next].token);
+  const std::string_view joined(&bytes_[symbol.begin], symbols_[symbol.next].end - symbol.begin);
+  const Merge merge = merges_.find(joined, symbol.end - symbol.begin);
   if (merge.result == no_token) return;
   symbol.result = merge.result;
   symbol.rank = merge.rank;
@@ -117,6 +103,7 @@ void WordMerger::finish(Encoding& out) {
     Symbol& absorbed = symbols_[symbol.next];
     absorbed.result = no_token;
     symbol.token = symbol.result;
+    symbol.end = absorbed.end;
     symbol.next = absorbed.next;
     if (symbol.next != none) symbols_[symbol.next].previous = index;
     consider(index);
@@ -128,6 +115,7 @@ void WordMerger::finish(Encoding& out) {
     out.offsets.push_back(symbols_[index].offset);
   }
   symbols_.clear();
+  bytes_.clear();
 }
 
 }  // namespace benthic
