@@ -32,6 +32,7 @@ void Merges::read_list(const Vocabulary& vocabulary, const AddedTokens& added) {
   const StringList& lines = vocabulary.merges.texts();
   listed_.resize(lines.size());
   std::string bytes;
+  Token result = no_token;
   for (uint32_t rank = 0; rank < lines.size(); ++rank) {
     const std::string_view line = lines[rank];
     const auto refuse = [&](std::string_view problem) {
@@ -46,7 +47,9 @@ void Merges::read_list(const Vocabulary& vocabulary, const AddedTokens& added) {
     append_piece(bytes, line.substr(space + 1), vocabulary.scheme, TokenType::normal);
 
     const std::string_view joined = bytes;
-    if (const Token result = pieces_.find(joined); result != no_token) {
+    // Lists mostly follow the order of the tokens, which saves the search.
+    if (!pieces_.is(result, joined)) result = pieces_.is(result + 1, joined) ? result + 1 : pieces_.find(joined);
+    if (result != no_token) {
       listed_[rank] = {cut, std::exchange(ranks_[result], rank)};
       continue;
     }

@@ -6,8 +6,14 @@
 #include "text/tokenizer/spelling.h"
 
 namespace benthic {
+namespace {
 
-Pieces::Pieces(const Vocabulary& vocabulary) : slots_(2 * vocabulary.types.size() + 1) {
+uint64_t hash_of(std::string_view piece) { return std::hash<std::string_view>()(piece); }
+
+}  // namespace
+
+Pieces::Pieces(const Vocabulary& vocabulary)
+    : slots_(2 * vocabulary.types.size() + 1), findable_(vocabulary.types.size()) {
   const StringList& spellings = vocabulary.spellings.texts();
   size_t characters = 0;
   for (const std::string_view spelling : spellings) characters += spelling.size();
@@ -26,12 +32,15 @@ Pieces::Pieces(const Vocabulary& vocabulary) : slots_(2 * vocabulary.types.size(
       if (piece.size() == 1) byte_tokens_[static_cast<uint8_t>(piece[0])] = token;
       continue;
     }
-    const uint32_t hash = hash_of(piece);
+    const uint64_t hash = hash_of(piece);
     Slot& slot = slots_[slot_of(piece, hash)];
     // Merges name normal tokens, so one of those wins over an added token with the same bytes.
-    const bool replaces =
-        slot.token == no_token || (type == TokenType::normal && vocabulary.types[slot.token] != TokenType::normal);
-    if (replaces) slot = {hash, token};
+    if (slot.token != no_token) {
+      if (type != TokenType::normal || vocabulary.types[slot.token] == TokenType::normal) continue;
+      findable_[slot.token] = false;
+    }
+    slot = {token, static_cast<uint8_t>(hash)};
+    findable_[token] = true;
   }
 
   for (size_t byte = 0; byte < byte_tokens_.size(); ++byte) {
@@ -39,11 +48,12 @@ Pieces::Pieces(const Vocabulary& vocabulary) : slots_(2 * vocabulary.types.size(
   }
 }
 
-uint32_t Pieces::hash_of(std::string_view piece) { return static_cast<uint32_t>(std::hash<std::string_view>()(piece)); }
+Token Pieces::find(std::string_view piece) const { return slots_[slot_of(piece, hash_of(piece))].token; }
 
-size_t Pieces::slot_of(std::string_view piece, uint32_t hash) const {
-  size_t index = (uint64_t{hash} * slots_.size()) >> 32;
-  while (slots_[index].token != no_token && (slots_[index].hash != hash || list_[slots_[index].token] != piece)) {
+size_t Pieces::slot_of(std::string_view piece, uint64_t hash) const {
+  const auto tag = static_cast<uint8_t>(hash);
+  size_t index = ((hash >> 32) * slots_.size()) >> 32;
+  while (slots_[index].token != no_token && (slots_[index].tag != tag || list_[slots_[index].token] != piece)) {
     if (++index == slots_.size()) index = 0;
   }
   return index;
