@@ -14,7 +14,8 @@ namespace {
 
 constexpr int kMostTokens = 1 << 28;  // so that a depth, a prompt and a reply add up within an int
 
-// A list option's first occurrence replaces the default, and later ones add to it. `parse` gives an occurrence's values.
+// A list option's first occurrence replaces the default, and later ones add to it. `parse` gives an occurrence's
+// values.
 template <class Value, class Parse>
 void declare_list(CommandLine& line, std::string_view names, std::string value_name, std::vector<Value>& list,
                   Parse parse, std::string help) {
@@ -71,12 +72,31 @@ void declare_format(CommandLine& line, std::string_view names, std::optional<Rep
 
 // llama-bench's flags for what benthic lacks, or decides for itself.
 void declare_ignored(CommandLine& line) {
-  for (const std::string_view names :
-       {"-fa,--flash-attn", "-ngl,--n-gpu-layers", "-ncmoe,--n-cpu-moe", "-sm,--split-mode", "-mg,--main-gpu",
-        "-nkvo,--no-kv-offload", "-dev,--device", "-ts,--tensor-split", "-ot,--override-tensor", "-mmp,--mmap",
-        "-dio,--direct-io", "-lm,--load-mode", "-lzm,--lazy-mode", "--repack", "-embd,--embeddings",
-        "-nopo,--no-op-offload", "--no-host", "-C,--cpu-mask", "--cpu-strict", "--poll", "--prio", "--numa",
-        "-fitt,--fit-target", "-fitc,--fit-ctx", "-rpc,--rpc"}) {
+  for (const std::string_view names : {"-fa,--flash-attn",
+                                       "-ngl,--n-gpu-layers",
+                                       "-ncmoe,--n-cpu-moe",
+                                       "-sm,--split-mode",
+                                       "-mg,--main-gpu",
+                                       "-nkvo,--no-kv-offload",
+                                       "-dev,--device",
+                                       "-ts,--tensor-split",
+                                       "-ot,--override-tensor",
+                                       "-mmp,--mmap",
+                                       "-dio,--direct-io",
+                                       "-lm,--load-mode",
+                                       "-lzm,--lazy-mode",
+                                       "--repack",
+                                       "-embd,--embeddings",
+                                       "-nopo,--no-op-offload",
+                                       "--no-host",
+                                       "-C,--cpu-mask",
+                                       "--cpu-strict",
+                                       "--poll",
+                                       "--prio",
+                                       "--numa",
+                                       "-fitt,--fit-target",
+                                       "-fitc,--fit-ctx",
+                                       "-rpc,--rpc"}) {
     const auto ignore = [names](const std::string& text) {
       notice("{} {} means nothing to benthic, and is ignored", names.substr(0, names.find(',')), text);
     };
@@ -114,7 +134,8 @@ void declare_tests(CommandLine& line, BenchFlags& flags, TestLists& lists) {
   declare_list(line, "-p,--n-prompt", "N", lists.prompts, numbers(0, kMostTokens), "Tokens to prefill (default: 512)");
   declare_list(line, "-n,--n-gen", "N", lists.generations, numbers(0, kMostTokens), "Tokens to decode (default: 128)");
   declare_list(line, "-pg", "P,N", lists.both, parse_workload, "A prefill and then a decode, timed together");
-  declare_list(line, "-d,--n-depth", "N", options.depths, numbers(0, kMostTokens), "Tokens before the test (default: 0)");
+  declare_list(line, "-d,--n-depth", "N", options.depths, numbers(0, kMostTokens),
+               "Tokens before the test (default: 0)");
   declare_list(line, "-b,--batch-size", "N", options.batches, numbers(1, 1 << 16), "Limits -ub (default: 2048)");
   declare_list(line, "-ub,--ubatch-size", "N", options.micro_batches, numbers(1, 1 << 16),
                "The most prompt tokens in one step (default: 512)");

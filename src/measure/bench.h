@@ -46,7 +46,7 @@ struct BenchOptions {
   bool profile = false;
   bool bandwidth = true;
   uint64_t memory = UINT64_MAX;  // for the models and their states; never more than is available
-  bool lose_depths = false;   // drops the saved depths after each round, so that restores fail
+  bool lose_depths = false;      // drops the saved depths after each round, so that restores fail
   std::function<void(std::string_view line)> on_progress;
 };
 

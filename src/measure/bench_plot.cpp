@@ -76,7 +76,8 @@ class Picture {
     height_ += 45 + kAxisHeight;
     const int bottom = height_;
     add_grid(depths, speeds);
-    add_text(kLeft + kAxisWidth / 2.0, bottom + 36, "middle", synthetic ? "synthetic depth in tokens" : "depth in tokens");
+    add_text(kLeft + kAxisWidth / 2.0, bottom + 36, "middle",
+             synthetic ? "synthetic depth in tokens" : "depth in tokens");
     height_ += 42;
 
     size_t index = 0;
@@ -95,13 +96,15 @@ class Picture {
     add_text(kLeft, height_ - 8, "start", processor_name() + ". Bars span the slowest and fastest repetitions.");
     return fmt::format(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{0}\" height=\"{1}\" viewBox=\"0 0 {0} {1}\" "
-        "font-family=\"sans-serif\" font-size=\"12\">\n<rect width=\"{0}\" height=\"{1}\" fill=\"white\"/>\n{2}</svg>\n",
+        "font-family=\"sans-serif\" font-size=\"12\">\n<rect width=\"{0}\" height=\"{1}\" "
+        "fill=\"white\"/>\n{2}</svg>\n",
         kWidth, height_, body_);
   }
 
  private:
   void add_text(double x, double y, std::string_view anchor, std::string_view text) {
-    body_ += fmt::format("<text x=\"{:.1f}\" y=\"{:.1f}\" text-anchor=\"{}\">{}</text>\n", x, y, anchor, escape_xml(text));
+    body_ +=
+        fmt::format("<text x=\"{:.1f}\" y=\"{:.1f}\" text-anchor=\"{}\">{}</text>\n", x, y, anchor, escape_xml(text));
   }
 
   void add_line(double x1, double y1, double x2, double y2) {

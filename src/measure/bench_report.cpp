@@ -157,7 +157,8 @@ std::vector<MarkdownCell> markdown_cells(const BenchResult& result, const BenchO
   const double millions = static_cast<double>(setting.parameters) / 1e6;
   std::vector<MarkdownCell> cells{
       {"model", -24, escape_markdown(setting.model_type)},
-      {"size", 10, mebibytes < 1024 ? fmt::format("{:.2f} MiB", mebibytes) : fmt::format("{:.2f} GiB", mebibytes / 1024)},
+      {"size", 10,
+       mebibytes < 1024 ? fmt::format("{:.2f} MiB", mebibytes) : fmt::format("{:.2f} GiB", mebibytes / 1024)},
       {"params", 8, millions < 1000 ? fmt::format("{:.2f} M", millions) : fmt::format("{:.2f} B", millions / 1000)},
       {"backend", -1, "CPU"},
       {"threads", 1, std::to_string(setting.threads)},
@@ -175,12 +176,14 @@ std::vector<MarkdownCell> markdown_cells(const BenchResult& result, const BenchO
     cells.push_back({"type_k", 1, std::string(name_of(setting.kv_type))});
     cells.push_back({"type_v", 1, std::string(name_of(setting.kv_type))});
   }
-  if (options.placements != defaults.placements) cells.push_back({"weights", 1, std::string(name_of(setting.placement))});
+  if (options.placements != defaults.placements)
+    cells.push_back({"weights", 1, std::string(name_of(setting.placement))});
   cells.push_back({"test", options.synthetic_depth ? 30 : 18, result.test.name()});
   const std::vector<double> speeds = result.speeds();
   cells.push_back({"t/s", 18, fmt::format("{:.2f} ± {:.2f}", mean(speeds), standard_deviation(speeds))});
   if (options.bandwidth) {
-    cells.push_back({"bandwidth", 1, result.bandwidth > 0 ? fmt::format("{:.0f}%", 100 * result.bandwidth_share()) : ""});
+    cells.push_back(
+        {"bandwidth", 1, result.bandwidth > 0 ? fmt::format("{:.0f}%", 100 * result.bandwidth_share()) : ""});
   }
   return cells;
 }
@@ -188,7 +191,8 @@ std::vector<MarkdownCell> markdown_cells(const BenchResult& result, const BenchO
 std::string markdown_footer(std::span<const BenchResult> results) {
   std::map<int, const BenchResult*> by_threads;
   for (const BenchResult& result : results) {
-    if (result.bandwidth > 0 || !by_threads.contains(result.setting.threads)) by_threads[result.setting.threads] = &result;
+    if (result.bandwidth > 0 || !by_threads.contains(result.setting.threads))
+      by_threads[result.setting.threads] = &result;
   }
   std::string text = fmt::format("\nbuild: benthic-{} ({})\n", BENTHIC_VERSION, BENTHIC_VERSION_NUMBER);
   for (const auto& [threads, result] : by_threads) {

@@ -37,7 +37,9 @@ std::string perplexity_section(const Scores& scores) {
   const Estimate log_ratio = estimate_mean(for_each_token(scores, std::minus()));
   const double ratio = std::exp(log_ratio.value);
   // To first order, each token moves a perplexity by that perplexity times its loss.
-  const auto moves_difference = [&](double loss, double base_loss) { return own.value * loss - base.value * base_loss; };
+  const auto moves_difference = [&](double loss, double base_loss) {
+    return own.value * loss - base.value * base_loss;
+  };
   const Estimate difference{own.value - base.value, estimate_mean(for_each_token(scores, moves_difference)).error};
   const double spread = standard_deviation(scores.losses) * standard_deviation(scores.base_losses);
   const double correlation = spread > 0 ? covariance(scores.losses, scores.base_losses) / spread : 0;
@@ -65,7 +67,8 @@ std::string probability_section(const Scores& scores) {
   const auto change = [](double loss, double base_loss) { return std::exp(-loss) - std::exp(-base_loss); };
   std::vector<double> changes = for_each_token(scores, change);
   std::ranges::sort(changes);
-  std::string text = "====== Token probability statistics ======\n" + percent_line("Mean    Δp", estimate_mean(changes));
+  std::string text =
+      "====== Token probability statistics ======\n" + percent_line("Mean    Δp", estimate_mean(changes));
   for (const double percent : {100.0, 99.9, 99.0, 95.0, 90.0, 75.0, 50.0, 25.0, 10.0, 5.0, 1.0, 0.1, 0.0}) {
     text += fmt::format("{} Δp: {:6.3f}%\n", percentile_label(percent), 100 * percentile(changes, percent / 100));
   }

@@ -30,11 +30,18 @@ TEST(NumberList, ExpandsRanges) {
 }
 
 TEST(NumberList, NamesWhatIsWrong) {
-  for (const auto& [text, cause] : {std::pair{"", "not a whole number"}, {"1,,2", "not a whole number"},
-                                    {"4k", "not a whole number"}, {"1-", "not a whole number"},
-                                    {"1+2", "not a whole number"}, {"99999999999", "not a whole number"},
-                                    {"-1", "not between"}, {"1-100000", "not between"}, {"8-2", "ends before"},
-                                    {"0-8*2", "never advances"}, {"1-8+0", "never advances"}, {"1-9000", "more than"}}) {
+  for (const auto& [text, cause] : {std::pair{"", "not a whole number"},
+                                    {"1,,2", "not a whole number"},
+                                    {"4k", "not a whole number"},
+                                    {"1-", "not a whole number"},
+                                    {"1+2", "not a whole number"},
+                                    {"99999999999", "not a whole number"},
+                                    {"-1", "not between"},
+                                    {"1-100000", "not between"},
+                                    {"8-2", "ends before"},
+                                    {"0-8*2", "never advances"},
+                                    {"1-8+0", "never advances"},
+                                    {"1-9000", "more than"}}) {
     EXPECT_TRUE(contains(error_of([text = text] { parse_number_list(text, 0, 9999); }), cause)) << text;
   }
 }
@@ -147,7 +154,8 @@ struct Trace {
       if (line.starts_with("test")) turns.emplace_back(line.substr(0, line.find(':')));
       if (contains(line, "computing")) depths.emplace_back(line);
     };
-    run_bench(options, [&](std::span<const BenchResult> results) { reports.push_back(static_cast<int>(results.size())); });
+    run_bench(options,
+              [&](std::span<const BenchResult> results) { reports.push_back(static_cast<int>(results.size())); });
   }
 
   Lines turns;

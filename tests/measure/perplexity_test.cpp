@@ -146,7 +146,8 @@ TEST(Perplexity, ScoresTheSecondHalfOfAChunkAsTransformersDoes) {
 class Needle : public testing::Test {
  protected:
   Haystack haystack_of(std::string text) const {
-    return {std::move(text), "hay.txt", "ZX-1", tokenizer, [this](const std::string& message) { return tokenizer.encode(message); }};
+    return {std::move(text), "hay.txt", "ZX-1", tokenizer,
+            [this](const std::string& message) { return tokenizer.encode(message); }};
   }
 
   Tokenizer tokenizer = open_tokenizer(model_fixture("llama"));
