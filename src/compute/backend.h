@@ -65,6 +65,9 @@ struct Mixture {
   Rows out;
 };
 
+// Of a convolution.
+inline constexpr int kMostTaps = 16;
+
 // out = silu(causal depthwise convolution of in). The state holds (taps - 1) * dilation rows of `in`, as F32.
 struct Convolution {
   Rows in;
@@ -73,6 +76,9 @@ struct Convolution {
   StateStore history;
   Rows out;  // not `in`
 };
+
+// A delta net's head size is a multiple of this.
+inline constexpr int kDeltaHeadUnit = 32;
 
 // The gated delta rule, with q and k scaled to unit length inside. The state holds value_heads * head_size^2 F32
 // values. Value head h pairs with key head h mod key_heads.

@@ -42,7 +42,7 @@ class Fixture:
     length: int = 330  # into a third page of KV
     fused_experts: bool = False  # saves tensors as transformers holds them, not as the makers publish them
     adjust_model: Callable[[Any], None] | None = None  # after every parameter is randomised
-    adjust_tokens: Callable[[list[int]], None] | None = None
+    adjust_tokens: Callable[[list[int], Any], None] | None = None  # also takes the saved model
     adjust_files: Callable[[Path], None] | None = None  # before transformers reads them back
 
 
@@ -86,12 +86,12 @@ def write_fixture(fixture: Fixture, folder: Path) -> None:
 
     draw = random.Random(fixture.seed)
     tokens = [draw.randrange(3, VOCABULARY_SIZE) for _ in range(fixture.length)]
-    if fixture.adjust_tokens:
-        fixture.adjust_tokens(tokens)
     saved, report = model_class.from_pretrained(
         folder, dtype=torch.float32, attn_implementation="eager", output_loading_info=True
     )
     assert not report["missing_keys"], report
+    if fixture.adjust_tokens:
+        fixture.adjust_tokens(tokens, saved.eval())
     logits = saved.eval()(input_ids=torch.tensor([tokens]), use_cache=False).logits[0]
     write_expected(folder, tokens, logits.log_softmax(dim=-1).numpy())
 

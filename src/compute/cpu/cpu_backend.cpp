@@ -3,10 +3,15 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "compute/cpu/block_selector.h"
 #include "compute/cpu/dense_attention.h"
 #include "compute/cpu/experts.h"
 #include "compute/cpu/profiler.h"
+#include "compute/cpu/recurrence.h"
 #include "compute/cpu/row_ops.h"
+#include "compute/cpu/sparse_attention.h"
+#include "compute/cpu/sparse_pages.h"
+#include "compute/cpu/stream_ops.h"
 #include "compute/cpu/tables.h"
 
 namespace benthic {
@@ -38,7 +43,9 @@ class CpuBackend final : public Backend {
   size_t matrix_bytes(const Tensor& tensor, Placement placement) const override {
     return MatrixLoader::bytes_needed(tensor, placement);
   }
-  size_t page_bytes(const KvShape& shape) const override { return DenseAttention::page_bytes(shape); }
+  size_t page_bytes(const KvShape& shape) const override {
+    return is_sparse(shape) ? sparse_page_bytes(shape) : DenseAttention::page_bytes(shape);
+  }
 
   void upload(Buffer& to, size_t offset, std::span<const std::byte> bytes) override {
     std::ranges::copy(bytes, range_of(to, offset, bytes.size()));
@@ -56,11 +63,17 @@ class CpuBackend final : public Backend {
     static_cast<HostBuffer&>(buffer).memory.discard(offset, bytes);
   }
   void fill_random(const KvStore& store, std::span<const int32_t> pages, uint64_t seed) override {
-    dense_.fill_random(store, pages, seed);
+    is_sparse(store.shape) ? fill_sparse_randomly(context_, store, pages, seed)
+                           : dense_.fill_random(store, pages, seed);
   }
 
-  void begin_step(std::span<const Run> runs) override { context_.step.assign(runs); }
-  void commit(std::span<const int> /*kept*/) override {}
+  void begin_step(std::span<const Run> runs) override {
+    context_.step.assign(runs);
+    recurrence_.begin_step();
+  }
+  void commit(std::span<const int> kept) override {
+    profiler_.time("commit", [&] { recurrence_.commit(kept); });
+  }
   void finish() override {}
 
   void matmul(Rows in, std::span<const Product> products) override {
@@ -90,31 +103,42 @@ class CpuBackend final : public Backend {
   }
 
   void store_kv(Rows keys, Rows values, const KvStore& store) override {
-    profiler_.time("store_kv", kv_type_name(store), [&] { dense_.store(keys, values, store); });
+    profiler_.time("store_kv", kv_type_name(store), [&] {
+      is_sparse(store.shape) ? store_sparse_kv(context_, keys, values, store) : dense_.store(keys, values, store);
+    });
   }
   void attend(const Attention& op) override {
-    profiler_.time("attend", kv_type_name(op.store), [&] { dense_.attend(op); });
+    profiler_.time("attend", kv_type_name(op.store),
+                   [&] { is_sparse(op.store.shape) ? sparse_.attend(op) : dense_.attend(op); });
   }
-  void store_index_keys(const IndexKeys& /*op*/) override { lacks("store_index_keys"); }
-  void select_blocks(Rows /*queries*/, const KvStore& /*store*/, Rows /*selection*/) override {
-    lacks("select_blocks");
+  void store_index_keys(const IndexKeys& op) override {
+    profiler_.time("store_index_keys", [&] { cpu::store_index_keys(context_, recurrence_, op); });
+  }
+  void select_blocks(Rows queries, const KvStore& store, Rows selection) override {
+    profiler_.time("select_blocks", [&] { selector_.select(queries, store, selection); });
   }
 
-  void convolve(const Convolution& /*op*/) override { lacks("convolve"); }
-  void delta_net(const DeltaNet& /*op*/) override { lacks("delta_net"); }
+  void convolve(const Convolution& op) override {
+    profiler_.time("convolve", [&] { recurrence_.convolve(op); });
+  }
+  void delta_net(const DeltaNet& op) override {
+    profiler_.time("delta_net", [&] { recurrence_.delta_net(op); });
+  }
 
-  void mix_streams(Rows /*streams*/, Rows /*gate*/, Rows /*out*/) override { lacks("mix_streams"); }
-  void inject_streams(Rows /*update*/, Rows /*gate*/, Rows /*streams*/) override { lacks("inject_streams"); }
-  void match_streams(Rows /*keys*/, Rows /*queries*/, Rows /*values*/, Rows /*out*/) override {
-    lacks("match_streams");
+  void mix_streams(Rows streams, Rows gate, Rows out) override {
+    profiler_.time("mix_streams", [&] { cpu::mix_streams(context_, streams, gate, out); });
+  }
+  void inject_streams(Rows update, Rows gate, Rows streams) override {
+    profiler_.time("inject_streams", [&] { cpu::inject_streams(context_, update, gate, streams); });
+  }
+  void match_streams(Rows keys, Rows queries, Rows values, Rows out) override {
+    profiler_.time("match_streams", [&] { cpu::match_streams(context_, keys, queries, values, out); });
   }
 
   void start_profile() override { profiler_.start(); }
   std::vector<OpTime> stop_profile() override { return profiler_.stop(); }
 
  private:
-  [[noreturn]] static void lacks(const char* op) { fail(ErrorKind::unsupported, "the CPU back end has no {}", op); }
-
   // Such as "Q4_K 1024x3072", for the profile.
   std::string describe(const Rows& in, std::span<const Product> products) const {
     if (!profiler_.running()) return {};
@@ -129,6 +153,9 @@ class CpuBackend final : public Backend {
   Multiplier multiplier_{context_};
   ExpertMixer experts_{context_, multiplier_};
   DenseAttention dense_{context_};
+  SparseAttention sparse_{context_};
+  BlockSelector selector_{context_};
+  Recurrence recurrence_{context_};
 };
 
 }  // namespace

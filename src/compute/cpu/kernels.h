@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "compute/backend.h"
+#include "compute/cpu/hybrid_kernels.h"
 
 namespace benthic::cpu {
 
@@ -119,6 +120,10 @@ struct KernelTable {
   // `values` may be null.
   void (*activate)(Activation activation, const float* gate, const float* values, int count, float* out);
   void (*softmax)(const float* in, int count, float* out);
+
+  RecurrentKernels recurrent;
+  SparseKernels sparse;
+  StreamKernels streams;
 };
 
 }  // namespace benthic::cpu

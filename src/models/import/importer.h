@@ -20,6 +20,8 @@ class Importer {
   Importer(const Checkpoint& source, std::string_view architecture);
 
   const Metadata& config() const { return config_; }
+  // With the wrapper's keys, such as the ids of its picture tokens.
+  const Metadata& whole_config() const { return source_.metadata; }
   // Gives a key that config.json may leave out the value that transformers would.
   void assume(std::string_view key, Value value);
   // Throws an Error that says that config.json asks for `feature`, which benthic lacks.

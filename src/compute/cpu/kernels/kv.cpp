@@ -7,9 +7,6 @@
 namespace benthic::cpu::BENTHIC_TABLE {
 namespace {
 
-// Keeps a value finite as a 16-bit float, so that a weight of zero always removes it.
-BENTHIC_INLINE Floats within_half_range(Floats values) { return smaller(larger(values, splat(-65504)), splat(65504)); }
-
 void store_f16(int head_size, const float* key, const float* value, int place, std::byte* head) {
   auto* keys = reinterpret_cast<uint16_t*>(head) + place / kLanes * kLanes * head_size + place % kLanes;
   auto* values = reinterpret_cast<uint16_t*>(head + key_bytes<KvType::f16>(head_size)) + place * kLanes;

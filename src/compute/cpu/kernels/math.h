@@ -45,6 +45,9 @@ BENTHIC_INLINE Floats gelu_tanh(Floats values) {
   return times_sigmoid(values, values * fused(values * values, splat(0.0713548163F), splat(1.59576912F)));
 }
 
+// Keeps a value finite as a 16-bit float, so that a weight of zero always removes it.
+BENTHIC_INLINE Floats within_half_range(Floats values) { return smaller(larger(values, splat(-65504)), splat(65504)); }
+
 // The largest magnitude among `count` values, a multiple of sixteen.
 BENTHIC_INLINE float largest_magnitude(const float* values, int count) {
   Floats largest = splat(0);

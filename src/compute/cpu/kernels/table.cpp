@@ -16,7 +16,10 @@ void fill_table(KernelTable& table) {
 #endif
   add_attention_kernels(table);
   add_kv_kernels(table);
+  add_recurrent_kernels(table);
   add_row_kernels(table);
+  add_sparse_kernels(table);
+  add_stream_kernels(table);
 }
 
 }  // namespace benthic::cpu::BENTHIC_TABLE

@@ -27,6 +27,9 @@ BENTHIC_INLINE __m128i low_shorts(Word word) {
 
 BENTHIC_INLINE Float splat(float value) { return _mm256_set1_ps(value); }
 BENTHIC_INLINE Word splat(uint32_t value) { return (Word)_mm256_set1_epi32(static_cast<int>(value)); }
+BENTHIC_INLINE Float repeat_four(const float* from, int /*lane*/) {
+  return _mm256_broadcast_ps(reinterpret_cast<const __m128*>(from));
+}
 BENTHIC_INLINE Float fused(Float left, Float right, Float addend) { return _mm256_fmadd_ps(left, right, addend); }
 BENTHIC_INLINE Float larger(Float left, Float right) { return _mm256_max_ps(left, right); }
 BENTHIC_INLINE Float smaller(Float left, Float right) { return _mm256_min_ps(left, right); }

@@ -31,6 +31,7 @@ BENTHIC_INLINE __m256i load_256(const void* from) { return _mm256_loadu_si256(st
 
 BENTHIC_INLINE Float splat(float value) { return _mm512_set1_ps(value); }
 BENTHIC_INLINE Word splat(uint32_t value) { return (Word)_mm512_set1_epi32(static_cast<int>(value)); }
+BENTHIC_INLINE Float repeat_four(const float* from, int /*lane*/) { return _mm512_broadcast_f32x4(_mm_loadu_ps(from)); }
 BENTHIC_INLINE Float fused(Float left, Float right, Float addend) { return _mm512_fmadd_ps(left, right, addend); }
 BENTHIC_INLINE Float larger(Float left, Float right) { return _mm512_max_ps(left, right); }
 BENTHIC_INLINE Float smaller(Float left, Float right) { return _mm512_min_ps(left, right); }

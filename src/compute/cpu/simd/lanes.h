@@ -64,6 +64,7 @@ BENTHIC_INLINE std::byte* part_at(void* lanes, int part, size_t lane_bytes) {
 BENTHIC_BY_PART(Floats, splat(float value), native::splat(value))
 BENTHIC_BY_PART(Words, splat_word(uint32_t value), native::splat(value))
 BENTHIC_BY_PART(Floats, load(const float* from), read<native::Float>(part_at(from, part, 4)))
+BENTHIC_BY_PART(Floats, repeat_four(const float* from), native::repeat_four(from, (part * kPartLanes)))
 BENTHIC_BY_PART(Words, load_words(const void* from), read<native::Word>(part_at(from, part, 4)))
 BENTHIC_BY_PART(Floats, load_halves(const void* from), native::load_halves(part_at(from, part, 2)))
 BENTHIC_BY_PART(Words, load_shorts(const void* from), native::load_shorts(part_at(from, part, 2)))

@@ -33,6 +33,8 @@ inline Value read(const void* from) {
 
 inline Float splat(float value) { return value; }
 inline Word splat(uint32_t value) { return value; }
+// Lane i is from[i % 4], where the first lane is `lane`. For a vector that is always a multiple of four.
+inline Float repeat_four(const float* from, int lane) { return from[lane % 4]; }
 inline Float fused(Float left, Float right, Float addend) { return __builtin_fmaf(left, right, addend); }
 inline Float larger(Float left, Float right) { return left > right ? left : right; }
 inline Float smaller(Float left, Float right) { return left < right ? left : right; }
