@@ -43,7 +43,7 @@ install_packages() {
 
   local by_hand="as root, run: apt-get update && apt-get install ${missing[*]}"
   say "installing missing packages: ${missing[*]}"
-  if ((EUID != 0)); then
+  if (($(id -u) != 0)); then
     command -v sudo >/dev/null && sudo true || die "cannot install them without root; $by_hand"
     as_root=(sudo)
   fi

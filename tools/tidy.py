@@ -22,6 +22,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "bent
 # The build's compiler judges warnings, and clang does not know all of its flags.
 TIDY = ["clang-tidy-19", "--quiet", "--extra-arg=-w", "--extra-arg=-Wno-error"]
 INCLUDE = re.compile(r'^\s*#\s*include\s*[<"]([^>"]+)', re.MULTILINE)
+DEFINED_TEXT = re.compile(r'-D\w+="(.+)"')
 
 
 @functools.cache
@@ -43,7 +44,9 @@ class Unit:
         folders = (Path(argument[2:]).resolve() for argument in self.arguments if argument.startswith("-I"))
         search = tuple(folder for folder in folders if folder.is_relative_to(ROOT))
         seen: set[Path] = set()
-        pending = [self.path]
+        # A header may be included through a macro that the command defines as its name.
+        defined = [match[1] for argument in self.arguments if (match := DEFINED_TEXT.fullmatch(argument))]
+        pending = [self.path, *(folder / name for name in defined for folder in search if (folder / name).is_file())]
         while pending:
             path = pending.pop()
             if path not in seen:

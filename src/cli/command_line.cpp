@@ -31,9 +31,11 @@ class HelpFormatter : public CLI::Formatter {
     const auto label = labels.find(option);
     return label == labels.end() ? "-h, --help" : label->second;
   }
+  std::string make_option_usage(const CLI::Option* option) const override { return usages.at(option); }
   std::string make_option_opts(const CLI::Option* /*option*/) const override { return ""; }
 
   std::map<const CLI::Option*, std::string> labels;
+  std::map<const CLI::Option*, std::string> usages;
 };
 
 }  // namespace
@@ -82,6 +84,11 @@ std::string CommandLine::Option::label() const {
   if (flags_.empty()) return position_;
   const std::string flags = CLI::detail::join(flags_, ", ") + " " + value_name_;
   return position_.empty() ? flags : position_ + " or " + flags;
+}
+
+std::string CommandLine::Option::usage() const {
+  const std::string text = repeatable_ ? position_ + "..." : position_;
+  return required_ ? text : "[" + text + "]";
 }
 
 void CommandLine::Option::accept(const std::string& value) const {
@@ -174,6 +181,7 @@ void CommandLine::parse() {
     added->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
     if (by_position && option.repeatable_) added->expected(1, -1)->allow_extra_args();
     formatter->labels[added] = option.label();
+    formatter->usages[added] = option.usage();
     parsed.push_back(added);
   }
 

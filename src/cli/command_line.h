@@ -63,6 +63,7 @@ class CommandLine {
 
     const std::string& name() const;
     std::string label() const;
+    std::string usage() const;
     void accept(const std::string& value) const;
 
     std::string position_;

@@ -1,4 +1,5 @@
 #include <optional>
+#include <utility>
 
 #include "cli/model_flags.h"
 #include "cli/progress_bar.h"

@@ -90,6 +90,7 @@ class Fetch {
       Tokenizer::from_metadata(header.metadata);
     }
     check_free_space(settings_.hub_cache, missing_bytes(variant.parts), name_.text(), "HF_HOME");
+    announce(variant.parts);
     download_files(variant.parts);
     return path_of(publish(), variant);
   }
@@ -103,6 +104,7 @@ class Fetch {
     // The small files come first, so a snapshot that has the weights has everything.
     download_files(settings_files(names_));
     Tokenizer::from_folder(cache_.snapshot(remote_->commit()));
+    announce(weights);
     download_files(weights);
     const fs::path snapshot = publish();
     return recipe == nullptr ? snapshot : quantize(remote_->commit());
@@ -129,14 +131,17 @@ class Fetch {
     return bytes;
   }
 
+  void announce(const std::vector<std::string>& names) const {
+    if (const uint64_t bytes = missing_bytes(names)) notice("downloading {} of {}", format_bytes(bytes), name_.repository);
+  }
+
   void download_files(const std::vector<std::string>& names) {
     uint64_t total = 0;
     for (const std::string& name : names) total += file(name).size;
-    const std::string task = "Downloading " + name_.repository;
     for (const std::string& name : names) {
       const RemoteFile& next = file(name);
       const uint64_t others = total - next.size - (missing_bytes(names) - missing_bytes({name}));
-      download(*remote_, cache_, next, [&](uint64_t bytes) { report(task, others + bytes, total); });
+      download(*remote_, cache_, next, [&](uint64_t bytes) { report("Downloading", others + bytes, total); });
     }
   }
 

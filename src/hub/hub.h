@@ -18,7 +18,7 @@ struct FetchOptions {
   bool tokenizer_only = false;
   // Ask the hub for the newest version even if one is cached.
   bool update = false;
-  // Called with bytes, for each long task in turn, such as "Downloading owner/repo".
+  // Called with bytes, for each long task in turn, such as "Downloading".
   std::function<void(const std::string& task, uint64_t done, uint64_t total)> progress;
 };
 

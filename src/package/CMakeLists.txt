@@ -1,7 +1,1 @@
-set(lower_layers)
-foreach(layer IN ITEMS text compute models engine)
-  if(TARGET benthic_${layer})
-    list(APPEND lower_layers ${layer})
-  endif()
-endforeach()
-benthic_layer(package USES ${lower_layers})
+benthic_layer(package USES text compute models engine)

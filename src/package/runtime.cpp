@@ -79,7 +79,6 @@ Runtime::Runtime(const Checkpoint& checkpoint, const RuntimeOptions& options, co
   if (draft != nullptr) draft_model_ = load_model(*draft, *backend_, model_options(options, plan_.placement, true));
 
   EngineOptions engine = options.engine;
-  engine.context = plan_.context;
   if (engine.memory_budget == 0) engine.memory_budget = plan_.state_budget;
   engine.draft_model = draft_model_.get();
   engine_ = std::make_unique<Engine>(*model_, *backend_, engine);

@@ -20,7 +20,7 @@ struct RuntimeOptions {
   RopeOverrides rope;
   std::optional<Placement> placement;    // by default, packed if it fits
   std::optional<uint64_t> memory_limit;  // in bytes, for everything; never more than is available
-  // The plan sets `context` and `memory_budget` where they are 0. The draft model is not given here.
+  // The plan sets `memory_budget` if it is 0, and so the default context. The draft model is not given here.
   EngineOptions engine;
 };
 

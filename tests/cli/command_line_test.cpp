@@ -84,6 +84,7 @@ TEST(CommandLine, HelpShowsTheFlagsAsTheyAreTyped) {
     FAIL() << "no help";
   } catch (const HelpRequest& help) {
     EXPECT_NE(help.text.find("  -ctk, --cache-type-k f16|q8_0"), std::string::npos) << help.text;
+    EXPECT_NE(help.text.find("benthic try [OPTIONS] MODEL [PROMPT]\n"), std::string::npos) << help.text;
     EXPECT_NE(help.text.find("MODEL or -m, --model MODEL"), std::string::npos) << help.text;
   }
 }
