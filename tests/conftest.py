@@ -9,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+# This import reads the HF_* variables, so it has to come before any test changes them.
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "release"
 MODEL_FILES = ("config.json", "generation_config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
@@ -59,8 +62,6 @@ class Program:
 
 
 def download(repository, name):
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
     cached = try_to_load_from_cache(repository, name)
     if isinstance(cached, str):
         return Path(cached)

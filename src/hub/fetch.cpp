@@ -132,7 +132,8 @@ class Fetch {
   }
 
   void announce(const std::vector<std::string>& names) const {
-    if (const uint64_t bytes = missing_bytes(names)) notice("downloading {} of {}", format_bytes(bytes), name_.repository);
+    if (const uint64_t bytes = missing_bytes(names))
+      notice("downloading {} of {}", format_bytes(bytes), name_.repository);
   }
 
   void download_files(const std::vector<std::string>& names) {

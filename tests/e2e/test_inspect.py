@@ -55,10 +55,10 @@ def test_the_context_that_a_refusal_offers_is_the_largest_that_fits(facts, smoll
     assert memory(offer + 1).startswith("too little")
 
 
-def test_position_flags_stretch_the_trained_context(facts, tiny):
+def test_yarn_flags_stretch_the_trained_context(facts, tiny):
     assert facts(tiny)["Trained context"] == "4096"
     assert facts("-m", tiny, "--rope-scaling", "yarn", "--rope-scale", "4")["Trained context"] == "16384"
-    assert facts(tiny, "--rope-freq-scale", "0.5")["Trained context"] == "8192"
+    assert facts(tiny, "--rope-scaling", "yarn", "--rope-freq-scale", "0.5")["Trained context"] == "8192"
 
 
 def test_tensors_and_metadata_are_listed_for_any_family(benthic, tiny, tmp_path):

@@ -56,7 +56,9 @@ def test_only_what_is_missing_is_installed(install):
 def test_the_lists_are_updated_when_needed_and_sudo_is_used(install):
     result, commands = install("cmake", user=1000, sudo=True, has_lists=False)
     assert result.returncode == 0
-    assert [command.split()[:2] for command in commands] == [["sudo", step] for step in ("install", "update", "install")]
+    assert [command.split()[:2] for command in commands] == [
+        ["sudo", step] for step in ("install", "update", "install")
+    ]
 
 
 def test_without_root_the_command_is_given(install):

@@ -62,7 +62,8 @@ TEST_F(RuntimeTest, ADraftModelMustShareTheVocabulary) {
   const TemporaryFolder folder;
   std::filesystem::copy("fixtures/models/llama", folder.path());
   std::string json = read_file(folder / "tokenizer.json");
-  for (size_t at = json.find("im_start"); at != std::string::npos; at = json.find("im_start")) json.replace(at, 8, "begin");
+  for (size_t at = json.find("im_start"); at != std::string::npos; at = json.find("im_start"))
+    json.replace(at, 8, "begin");
   std::ofstream(folder / "tokenizer.json") << json;
   const Package stranger = open_package(folder.path());
   const std::string error = error_of([&] { Runtime refused(package_, {.threads = 1}, &stranger); });
