@@ -1,15 +1,38 @@
 #include "text/tokenizer/json_file.h"
 
+#include <iterator>
 #include <string>
 #include <utility>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "formats/value.h"
 
 namespace benthic {
 namespace {
 
 using nlohmann::json;
+
+// Walks JSON text but steps over indentation, which is most of a tokenizer.json and slow in the parser. No string can
+// hold a raw line end, so no value changes.
+struct SkippingIndentation {
+  using iterator_category = std::input_iterator_tag;
+  using value_type = char;
+  using difference_type = std::ptrdiff_t;
+  using pointer = const char*;
+  using reference = char;
+
+  const char* place;
+  const char* end;
+
+  char operator*() const { return *place; }
+  bool operator==(const SkippingIndentation& other) const { return place == other.place; }
+  SkippingIndentation& operator++() {
+    if (*place++ != '\n') return *this;
+    while (place != end && *place == ' ') ++place;
+    return *this;
+  }
+};
 
 class Reader final : public json::json_sax_t {
  public:
@@ -78,8 +101,8 @@ class Reader final : public json::json_sax_t {
     return true;
   }
 
-  bool parse_error(size_t position, const std::string& /*token*/, const json::exception& /*error*/) override {
-    refuse(fmt::format("the JSON is cut short or invalid at byte {}", position));
+  bool parse_error(size_t /*position*/, const std::string& token, const json::exception& /*error*/) override {
+    refuse(fmt::format("the JSON is cut short or invalid near '{}'", excerpt(token, 40)));
   }
 
  private:
@@ -137,7 +160,8 @@ TokenizerJson read_tokenizer_json(const std::filesystem::path& path) {
   const auto* text = reinterpret_cast<const char*>(bytes.data());
   TokenizerJson result;
   Reader reader(result, path.string());
-  json::sax_parse(text, text + bytes.size(), &reader);
+  const char* end = text + bytes.size();
+  json::sax_parse(SkippingIndentation{text, end}, SkippingIndentation{end, end}, &reader);
   return result;
 }
 
