@@ -103,6 +103,15 @@ def test_decoding_and_offsets_equal_the_reference(tool, real, texts):
             assert starts == [start for start, _ in reference.encode(text).offsets]
 
 
+def test_the_small_vocabulary_tells_all_splitters_apart(byte_merges, texts):
+    tokenizer = Tokenizer(models.BPE(*byte_merges))
+    outcomes = set()
+    for splitter in SPLITTERS.values():
+        tokenizer.pre_tokenizer = splitter
+        outcomes.add(str(checks.reference_ids(tokenizer, texts)))
+    assert len(outcomes) == len(SPLITTERS)
+
+
 @pytest.mark.parametrize("splitter", SPLITTERS)
 @pytest.mark.parametrize("nfc, ignore_merges", [(True, False), (False, True)])
 def test_byte_level_pipelines(tool, byte_merges, texts, splitter, nfc, ignore_merges, tmp_path):
