@@ -7,6 +7,10 @@ function(benthic_kernel_table name)
     # The scalar table takes its matrix products from cpu/specification.cpp.
     file(GLOB matmul_sources CONFIGURE_DEPENDS cpu/kernels/matmul/*.cpp)
     list(APPEND sources ${matmul_sources})
+    if(BENTHIC_SANITIZE)
+      # Instrumenting these unrolled loops would take the compiler many minutes.
+      set_source_files_properties(${matmul_sources} PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-g0")
+    endif()
   endif()
   add_library(benthic_kernels_${name} OBJECT ${sources})
   target_link_libraries(benthic_kernels_${name} PRIVATE benthic_formats)

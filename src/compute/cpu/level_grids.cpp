@@ -9,12 +9,12 @@ namespace benthic::cpu {
 namespace {
 
 // The levels are `lowest` and then about `step` apart.
-template <class Entry, size_t kCount>
-void rank_levels(const std::array<Entry, kCount>& grid, int lowest, int step, uint32_t (&out)[kCount]) {
+template <class Entry, size_t kCount, size_t kWords>
+void rank_levels(const std::array<Entry, kCount>& grid, int lowest, int step, uint32_t (&out)[kWords]) {
   for (size_t entry = 0; entry < kCount; ++entry) {
     for (size_t at = 0; at < sizeof(Entry); ++at) {
       const uint32_t rank = (static_cast<int8_t>(grid[entry] >> 8 * at) - lowest) / step;
-      out[entry] |= rank << (at % 4 * 8 + at / 4 * 4);
+      out[entry % kWords] |= rank << (at % 4 * 8 + (at / 4 + entry / kWords) * 4);
     }
   }
 }

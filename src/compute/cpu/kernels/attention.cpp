@@ -61,9 +61,8 @@ void score_q8(Tile<kRows>& tile, Lookahead& lookahead) {
   const int blocks = tile.head_size / 32;
   const auto* keys = reinterpret_cast<const KeyBlock*>(tile.head);
   for (int panel = tile.first / kLanes / kPanels * kPanels; panel * kLanes < tile.end; panel += kPanels) {
-    Floats sums[kNow][kPanels];
-    // The integer products are quick, so most of the fetching is left to the weighing of the values.
-    byte_tile(keys + panel * blocks, blocks, tile.queries + kFirstRow, lookahead, 4 * kPanels * kCacheLine, sums);
+    Floats sums[kNow][kPanels] = {};
+    byte_tile(keys + panel * blocks, blocks, tile.queries + kFirstRow, lookahead, sums);
     store_scores<kRows, kPanels>(tile, kFirstRow, panel, sums);
   }
   if constexpr (kFirstRow + kNow < kRows) score_q8<kRows, kFirstRow + kNow>(tile, lookahead);
@@ -180,17 +179,36 @@ void attend_tile(const AttentionTask& task, const QueryRow* rows, int span, Look
   task.type == KvType::f16 ? weigh_f16(tile, lookahead) : weigh_q8(tile, lookahead);
 }
 
+// Requests at once what the first `tokens` tokens of a head take.
+void fetch_tokens(const AttentionTask& task, const std::byte* head, size_t key_bytes, int tokens) {
+  const auto fetch = [](const std::byte* from, size_t bytes) {
+    for (size_t at = 0; at < bytes; at += kCacheLine) __builtin_prefetch(from + at, 0, 2);
+  };
+  const size_t lane_bytes = task.type == KvType::f16 ? F16Lanes::kBytes : ByteLanes::kBytes;
+  const size_t value_bytes = task.head_size / kLanes * kPageTokens * lane_bytes;
+  fetch(head, key_bytes / kSpanPanels * ((tokens + kLanes - 1) / kLanes));
+  fetch(head + key_bytes + value_bytes, key_bytes - value_bytes);
+  for (size_t at = 0; at < value_bytes; at += kPageTokens * lane_bytes)
+    fetch(head + key_bytes + at, tokens * lane_bytes);
+}
+
 void attend(const AttentionTask& task) {
-  const size_t head_bytes =
-      2 * (task.type == KvType::f16 ? key_bytes<KvType::f16>(task.head_size) : key_bytes<KvType::q8_0>(task.head_size));
+  const size_t half_bytes =
+      task.type == KvType::f16 ? key_bytes<KvType::f16>(task.head_size) : key_bytes<KvType::q8_0>(task.head_size);
+  const auto head = [&](int span) { return task.head + task.pages[span] * task.page_bytes; };
+  const auto tokens = [&](int span) {
+    return lesser(task.rows[task.row_count - 1].end_key - span * kPageTokens, kPageTokens);
+  };
+  fetch_tokens(task, head(task.first_span), half_bytes, tokens(task.first_span));
   // Six rows are the fastest tile everywhere, but one pass is better than two.
   const int most =
       task.row_count <= native::kFloatTileRows ? native::kFloatTileRows : lesser(native::kFloatTileRows, 6);
   for (int span = task.first_span; span < task.end_span; ++span) {
     Lookahead lookahead;
-    if (span + 1 < task.end_span) {
-      lookahead.next = task.head + task.pages[span + 1] * task.page_bytes;
-      lookahead.end = lookahead.next + head_bytes;
+    if (span + 1 < task.end_span && tokens(span + 1) == kPageTokens) {
+      lookahead = {head(span + 1), head(span + 1) + 2 * half_bytes};
+    } else if (span + 1 < task.end_span) {
+      fetch_tokens(task, head(span + 1), half_bytes, tokens(span + 1));
     }
     for (int row = 0, rows = 0; row < task.row_count; row += rows) {
       rows = next_tile_rows(task.row_count - row, most);

@@ -18,8 +18,16 @@ struct Lookahead {
     next += bytes;
   }
 
+  BENTHIC_INLINE void fetch_for_group() {
+    if (next >= end) [[likely]] {
+      return;
+    }
+    for (int line = 0; line < group_lines; ++line, next += kCacheLine) __builtin_prefetch(next, 0, 2);
+  }
+
   const std::byte* next = nullptr;
   const std::byte* end = nullptr;
+  int group_lines = 4;  // requested by a byte tile with each group
 };
 
 template <int kValue>
@@ -80,7 +88,7 @@ BENTHIC_INLINE void float_tile(const std::byte* panels, size_t panel_bytes, cons
   Lookahead ahead = lookahead;
   ptrdiff_t at = first;
   for (; at < end && ahead.next < ahead.end; ++at) {
-    ahead.fetch(kPanels * Lanes::kBytes);
+    ahead.fetch(greater(kPanels * Lanes::kBytes, kCacheLine));
     step(at);
   }
   lookahead = ahead;
@@ -130,16 +138,14 @@ BENTHIC_INLINE Floats add_block(const Block& block, const Input& input, Words pr
   return sum;
 }
 
-// sums[r][p] = inputs[r] . panel p, where a panel is `count` Blocks and an input as many InputBlocks.
+// sums[r][p] += inputs[r] . panel p, where a panel is `count` Blocks and an input as many InputBlocks.
 template <class Block, int kRows, int kPanels>
 BENTHIC_INLINE void byte_tile(const Block* panels, int count, const void* const* inputs, Lookahead& lookahead,
-                              int fetch_bytes, Floats (&sums)[kRows][kPanels]) {
+                              Floats (&sums)[kRows][kPanels]) {
   constexpr BlockShape kShape = Block::kShape;
   constexpr int kGroups = kShape.values / kShape.group;
   constexpr int kQuads = kShape.group / 4;
   using Input = InputBlock<kShape.values>;
-
-  BENTHIC_UNROLL for (auto& row : sums) { BENTHIC_UNROLL for (Floats& sum : row) sum = splat(0); }
   Lookahead ahead = lookahead;
   for (ptrdiff_t index = 0; index < count; ++index) {
     const auto block = [&](int panel) -> const Block& { return panels[panel * count + index]; };
@@ -147,7 +153,7 @@ BENTHIC_INLINE void byte_tile(const Block* panels, int count, const void* const*
     Words products[kRows][kPanels];
     BENTHIC_UNROLL for (auto& row : products) { BENTHIC_UNROLL for (Words& product : row) product = splat_word(0); }
     _Pragma("GCC unroll 1") for (ptrdiff_t group = 0; group < kGroups; ++group) {
-      ahead.fetch(fetch_bytes);
+      ahead.fetch_for_group();
       DotSum<kShape.max_code> dots[kRows][kPanels];
       BENTHIC_UNROLL for (int row = 0; row < kRows; ++row) {
         BENTHIC_UNROLL for (auto& dot : dots[row]) dot.begin(zero_correction<kShape>(input(row), group));
@@ -179,24 +185,14 @@ BENTHIC_INLINE void byte_tile(const Block* panels, int count, const void* const*
   lookahead = ahead;
 }
 
-// Stores a tile of a matrix product whose first panel starts at `row` of the task.
-template <int kRows, int kPanels>
-BENTHIC_INLINE void store_tile(const MatmulTask& task, int token, int row, const Floats (&sums)[kRows][kPanels]) {
-  float* const* outputs = task.outputs + token;
-  const int first = task.first_output + row;
+// Stores one token's share of a matrix product's tile, whose first panel starts at `row` of the task.
+template <int kPanels>
+BENTHIC_INLINE void store_panels(const MatmulTask& task, int token, int row, const Floats (&sums)[kPanels]) {
+  float* output = task.outputs[token] + task.first_output + row;
   const int left = task.rows - row;
-  if (left >= kPanels * kLanes) [[likely]] {
-    BENTHIC_UNROLL for (int at = 0; at < kRows; ++at) {
-      float* output = outputs[at] + first;
-      BENTHIC_UNROLL for (int panel = 0; panel < kPanels; ++panel) store(output + panel * kLanes, sums[at][panel]);
-    }
-    return;
+  BENTHIC_UNROLL for (int panel = 0; panel < kPanels; ++panel) {
+    if (panel * kLanes < left) store_some(output + panel * kLanes, sums[panel], left - panel * kLanes);
   }
-  float whole[kRows][kPanels * kLanes];
-  BENTHIC_UNROLL for (int at = 0; at < kRows; ++at) {
-    BENTHIC_UNROLL for (int panel = 0; panel < kPanels; ++panel) store(whole[at] + panel * kLanes, sums[at][panel]);
-  }
-  for (int at = 0; at < kRows; ++at) std::memcpy(outputs[at] + first, whole[at], greater(left, 0) * sizeof(float));
 }
 
 }  // namespace benthic::cpu::BENTHIC_TABLE

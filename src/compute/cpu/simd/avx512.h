@@ -52,9 +52,19 @@ BENTHIC_INLINE void store_signed_bytes(void* to, Word word) {
   _mm_storeu_si128(static_cast<__m128i*>(to), _mm512_cvtepi32_epi8(raw(word)));
 }
 
+// A gather is slower than eight permutes, so small tables are searched by halves.
 template <int kEntries>
 BENTHIC_INLINE Word look_up_words(const uint32_t* table, Word index) {
-  return (Word)_mm512_i32gather_epi32(raw(index), table, 4);
+  if constexpr (kEntries > 256) {
+    return (Word)_mm512_i32gather_epi32(raw(index), table, 4);
+  } else if constexpr (kEntries == 32) {
+    return (Word)_mm512_permutex2var_epi32(_mm512_loadu_si512(table), raw(index), _mm512_loadu_si512(table + 16));
+  } else {
+    constexpr uint32_t kHalf = kEntries / 2;
+    return (Word)_mm512_mask_blend_epi32(_mm512_test_epi32_mask(raw(index), raw(splat(kHalf))),
+                                         raw(look_up_words<kHalf>(table, index)),
+                                         raw(look_up_words<kHalf>(table + kHalf, index)));
+  }
 }
 
 BENTHIC_INLINE Word look_up_bytes(const uint8_t* table, Word indices) {

@@ -131,6 +131,7 @@ BENTHIC_BY_PART(Words, operator^(Words left, Words right), left.parts[part] ^ ri
 BENTHIC_BY_PART(Words, operator&(Words words, uint32_t mask), words.parts[part] & mask)
 BENTHIC_BY_PART(Words, operator<<(Words words, int bits), words.parts[part] << bits)
 BENTHIC_BY_PART(Words, operator>>(Words words, int bits), words.parts[part] >> bits)
+BENTHIC_BY_PART(Words, operator>>(Words words, Words bits), words.parts[part] >> bits.parts[part])
 BENTHIC_BY_PART(Words, shift_signed(Words words, int bits), native::shift_signed(words.parts[part], bits))
 
 BENTHIC_BY_PART(Words, bits_of(Floats values), __builtin_bit_cast(native::Word, values.parts[part]))

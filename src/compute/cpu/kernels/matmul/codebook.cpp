@@ -33,6 +33,11 @@ BENTHIC_INLINE void iq2_octet(Words entry, Words signs, int first_sign, Words (&
   out[1] = signed_quad(kIq2Codes, (entry >> 4) & 0x0f0f0f0f, signs, first_sign + 4);
 }
 
+template <int kWords>
+BENTHIC_INLINE Words iq3_levels(const uint32_t* grid, Words low_bits, Words top_bit) {
+  return (look_up_words<kWords>(grid, low_bits) >> (top_bit << 2)) & 0x0f0f0f0f;
+}
+
 // `shift` is 0 or 1.
 BENTHIC_INLINE void iq1_octet(Words index, Words shift, Words (&out)[2]) {
   const Words entry = look_up_words<2048>(kLevelGrids.iq1, index) | ((splat_word(0) - shift) & 0x88888888);
@@ -90,7 +95,7 @@ struct Iq2S : Packed<82> {
 struct Iq3Xxs : Packed<98> {
   static constexpr BlockShape kShape = shape(32, 64);
   BENTHIC_INLINE Words quad(int index) const {
-    const Words levels = look_up_words<256>(kLevelGrids.iq3_xxs, bits(8 * index, 8));
+    const Words levels = iq3_levels<128>(kLevelGrids.iq3_xxs, bits(8 * index, 7), bits(8 * index + 7, 1));
     return signed_quad(kIq3XxsCodes, levels, signs_of_group(word(16 + index / 8)), index % 8 * 4);
   }
   BENTHIC_INLINE Words group_scale(int group) const { return odd(word(16 + group) >> 28); }
@@ -101,7 +106,7 @@ struct Iq3Xxs : Packed<98> {
 struct Iq3S : Packed<110> {
   static constexpr BlockShape kShape = shape(32, 16);
   BENTHIC_INLINE Words quad(int index) const {
-    const Words levels = look_up_words<512>(kLevelGrids.iq3_s, bits(8 * index, 8) | bits(16 * 32 + index, 1) << 8);
+    const Words levels = iq3_levels<256>(kLevelGrids.iq3_s, bits(8 * index, 8), bits(16 * 32 + index, 1));
     return signed_quad(kIq3SCodes, levels, word(18 + index / 8), index % 8 * 4);
   }
   BENTHIC_INLINE Words group_scale(int group) const { return odd(bits(26 * 32 + 4 * group, 4)); }

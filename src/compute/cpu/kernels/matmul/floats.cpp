@@ -35,7 +35,7 @@ __attribute__((noinline)) void multiply_tile(const MatmulTask& task, const std::
                                              Lookahead& lookahead) {
   Floats sums[kTokens][kPanels];
   float_tile<Lanes>(panels, kPanelRows * task.row_bytes, task.inputs + token, 0, task.columns, lookahead, sums);
-  store_tile(task, token, row, sums);
+  BENTHIC_UNROLL for (int at = 0; at < kTokens; ++at) store_panels(task, token + at, row, sums[at]);
 }
 
 template <class Lanes>

@@ -54,6 +54,7 @@ struct Packed {
   BENTHIC_INLINE Words loose_byte() const { return load_signed_bytes(bytes + kWords * 64) & 0xff; }
 
   const std::byte* bytes;
+  const std::byte* ahead;  // as many bytes, needed later, which are requested while these are unpacked
 };
 
 BENTHIC_INLINE Floats negated(Floats values) { return from_bits(bits_of(values) ^ splat_word(0x80000000)); }
@@ -63,6 +64,12 @@ constexpr uint8_t kIq4Levels[16] = {1, 24, 45, 63, 79, 93, 106, 118, 129, 141, 1
 
 template <class Type>
 BENTHIC_INLINE void unpack_octet(const Type& block, int octet, Words (&out)[2]) {
+  // A burst of requests would stall the arithmetic behind it, so each octet makes its share.
+  constexpr int kLines = (Type::kBytes + kCacheLine - 1) / kCacheLine;
+  constexpr int kOctets = Type::kShape.values / 8;
+  BENTHIC_UNROLL for (int line = octet * kLines / kOctets; line < (octet + 1) * kLines / kOctets; ++line) {
+    __builtin_prefetch(block.ahead + line * kCacheLine);
+  }
   if constexpr (requires { block.quad(0); }) {
     out[0] = block.quad(2 * octet);
     out[1] = block.quad(2 * octet + 1);
@@ -72,17 +79,13 @@ BENTHIC_INLINE void unpack_octet(const Type& block, int octet, Words (&out)[2]) 
 }
 
 // The packed form of a panel's block: where it is, or in `buffer` if the task's weights are the file's rows.
-// Also asks for the memory some way ahead.
 template <class Type>
-BENTHIC_INLINE Type packed_block(const MatmulTask& task, const std::byte* panel, ptrdiff_t index, std::byte* buffer) {
-  constexpr size_t kFetchDistance = 4096 / native::kStreams;
-  const std::byte* packed = panel + index * Type::kBytes;
-  // Rows in place are read across, so what they need next is the following panel.
-  const std::byte* ahead = packed + (task.in_place ? kPanelRows * task.row_bytes : kFetchDistance);
-  _Pragma("GCC unroll 64") for (int line = 0; line < Type::kBytes; line += kCacheLine) __builtin_prefetch(ahead + line);
+BENTHIC_INLINE Type packed_block(const MatmulTask& task, const std::byte* panel, ptrdiff_t index,
+                                 const std::byte* ahead, std::byte* buffer) {
   if (task.in_place) Type::pack(panel + index * (Type::kBytes / kPanelRows), task.row_bytes, buffer);
   Type block;
-  block.bytes = task.in_place ? buffer : packed;
+  block.bytes = task.in_place ? buffer : panel + index * Type::kBytes;
+  block.ahead = ahead;
   return block;
 }
 
@@ -119,6 +122,8 @@ void multiply_one(const MatmulTask& shared) {
   const int blocks = task.columns / Type::kShape.values;
   const int panels = (task.rows + kPanelRows - 1) / kPanelRows;
   const int stream_panels = (panels + native::kStreams - 1) / native::kStreams;
+  // Rows in place are read across, so what they need next is the following panel.
+  const size_t fetch_distance = task.in_place ? kPanelRows * task.row_bytes : 4096 / native::kStreams;
   alignas(64) std::byte buffer[Type::kBytes];
   for (int first = 0; first < stream_panels; ++first) {
     const int streams = native::kStreams == 1 ? 1 : (panels - first + stream_panels - 1) / stream_panels;
@@ -127,7 +132,9 @@ void multiply_one(const MatmulTask& shared) {
     for (int index = 0; index < blocks; ++index) {
       _Pragma("GCC unroll 1") for (int stream = 0; stream < streams; ++stream) {
         const std::byte* panel = task.weights + (first + stream * stream_panels) * kPanelRows * task.row_bytes;
-        sums[stream] = add_packed_block(packed_block<Type>(task, panel, index, buffer), input[index], sums[stream]);
+        const Type block =
+            packed_block<Type>(task, panel, index, panel + index * Type::kBytes + fetch_distance, buffer);
+        sums[stream] = add_packed_block(block, input[index], sums[stream]);
       }
     }
     for (int stream = 0; stream < streams; ++stream) {
@@ -174,56 +181,119 @@ struct WideBlock {
   Words extras[kOffsetsAt + (kShape.offsets ? 1 + kGroups / 2 : 0)];
 };
 
+constexpr int kTilePanels = native::kByteTilePanels;
+constexpr int kTileRows = kTilePanels * kPanelRows;
+using TileSums = Floats[kTilePanels];  // of one token
+
 template <class Wide, int kTokens>
-__attribute__((noinline)) void multiply_strip(const MatmulTask& task, const Wide* strip, int first_row, int end_row,
-                                              int token, Lookahead& lookahead) {
-  constexpr int kPanels = native::kByteTilePanels;
-  // About as much as memory delivers while a group is multiplied.
-  constexpr int kFetchBytes = greater(1, kTokens * Wide::kShape.group / 64) * kCacheLine;
-  const int blocks = task.columns / Wide::kShape.values;
+__attribute__((noinline)) void add_tile(const Wide* panels, int first_block, int blocks, const void* const* rows,
+                                        Lookahead& lookahead, TileSums* totals) {
   const void* inputs[kTokens];
-  BENTHIC_UNROLL for (int at = 0; at < kTokens; ++at) inputs[at] = task.inputs[token + at];
-  for (int row = first_row; row < end_row; row += kPanels * kPanelRows, strip += kPanels * blocks) {
-    Floats sums[kTokens][kPanels];
-    byte_tile(strip, blocks, inputs, lookahead, kFetchBytes, sums);
-    store_tile(task, token, row, sums);
+  Floats sums[kTokens][kTilePanels];
+  BENTHIC_UNROLL for (int token = 0; token < kTokens; ++token) {
+    inputs[token] = static_cast<const InputBlock<Wide::kShape.values>*>(rows[token]) + first_block;
+    BENTHIC_UNROLL for (int panel = 0; panel < kTilePanels; ++panel) sums[token][panel] = totals[token][panel];
+  }
+  byte_tile(panels, blocks, inputs, lookahead, sums);
+  BENTHIC_UNROLL for (int token = 0; token < kTokens; ++token) {
+    BENTHIC_UNROLL for (int panel = 0; panel < kTilePanels; ++panel) totals[token][panel] = sums[token][panel];
   }
 }
 
-// Several tokens: a strip of panels is unpacked once, and every token passes over it while the next is fetched.
-template <class Type>
-void multiply_many(const MatmulTask& task) {
-  using Wide = WideBlock<Type::kShape>;
-  constexpr int kTileRows = native::kByteTilePanels * kPanelRows;
+// Adds the products of some tokens with unpacked blocks, which stand at `first_block` of their rows.
+template <class Wide>
+BENTHIC_INLINE void add_tiles(const Wide* panels, int first_block, int blocks, const void* const* inputs, int tokens,
+                              Lookahead& lookahead, TileSums* totals) {
   constexpr int kTileTokens = native::byte_tile_rows(Wide::kShape.max_code);
-  // Few tokens stay in the cache by themselves, and then the smallest strip is the fastest.
-  constexpr int kFewTokens = 64;
-  const int blocks = task.columns / Wide::kShape.values;
-  const int tiles_that_fit = static_cast<int>(kStripBytes / (native::kByteTilePanels * blocks * sizeof(Wide)));
-  const int strip_rows = kTileRows * (task.tokens <= kFewTokens ? 1 : greater(1, tiles_that_fit));
-  auto* strip = reinterpret_cast<Wide*>(task.scratch);
-  alignas(64) std::byte buffer[Type::kBytes];
+  for (int token = 0, count = 0; token < tokens; token += count) {
+    count = next_tile_rows(tokens - token, kTileTokens);
+    with_constant<kTileTokens>(count, [&]<int kTokens>(Constant<kTokens>) {
+      add_tile<Wide, kTokens>(panels, first_block, blocks, inputs + token, lookahead, totals + token);
+    });
+  }
+}
 
+// Unpacks some blocks of the tile of panels that starts at `row`, and requests as much of the next tile.
+// Where the tile hangs over the end, it is zeros.
+template <class Type>
+__attribute__((noinline)) void unpack_tile(const MatmulTask& task, int row, int first_block, int blocks,
+                                           WideBlock<Type::kShape>* out) {
+  alignas(64) std::byte buffer[Type::kBytes];
+  const std::byte* ahead = task.weights + (row + kTileRows) * task.row_bytes + first_block * kTilePanels * Type::kBytes;
+  for (int first = row; first < row + kTileRows; first += kPanelRows, out += blocks) {
+    if (first >= task.rows) {
+      std::memset(static_cast<void*>(out), 0, blocks * sizeof *out);
+      continue;
+    }
+    const std::byte* panel = task.weights + first * task.row_bytes;
+    for (int index = 0; index < blocks; ++index, ahead += Type::kBytes) {
+      out[index].unpack(packed_block<Type>(task, panel, first_block + index, ahead, buffer));
+    }
+  }
+}
+
+template <class Wide>
+using TileUnpacker = void (*)(const MatmulTask& task, int row, int first_block, int blocks, Wide* out);
+
+constexpr int kFewTokens = 48;
+
+// A few tokens, where memory is still the limit: unpacking and multiplying alternate every 256 columns, so that the
+// weights' requests are spread evenly and the unpacked ones never leave the first-level cache.
+template <class Wide>
+void multiply_few(const MatmulTask& task, TileUnpacker<Wide> unpack) {
+  constexpr int kTileTokens = native::byte_tile_rows(Wide::kShape.max_code);
+  constexpr int kBlocksAtOnce = 256 / Wide::kShape.values;
+  const int blocks = task.columns / Wide::kShape.values;
+  auto* wide = reinterpret_cast<Wide*>(task.scratch);
+  TileSums sums[kFewTokens];
+  // The tiles request about two thirds of what the next unpacking would, so memory is busy during both.
+  const size_t block_bytes = kTileRows * task.row_bytes / blocks;
+  const int groups = Wide::kGroups * ((task.tokens + kTileTokens - 1) / kTileTokens);
+  const int lines = static_cast<int>(block_bytes * 2 / 3 / kCacheLine / groups) + 1;
+  for (int row = 0; row < task.rows; row += kTileRows) {
+    std::memset(static_cast<void*>(sums), 0, task.tokens * sizeof(TileSums));
+    for (int first = 0; first < blocks; first += kBlocksAtOnce) {
+      const int count = lesser(kBlocksAtOnce, blocks - first);
+      unpack(task, row, first, count, wide);
+      const std::byte* next = task.weights + (row + kTileRows) * task.row_bytes + (first + count) * block_bytes;
+      Lookahead lookahead{next, next + count * block_bytes, lines};
+      add_tiles(wide, first, count, task.inputs, task.tokens, lookahead, sums);
+    }
+    for (int token = 0; token < task.tokens; ++token) store_panels(task, token, row, sums[token]);
+  }
+}
+
+// Many tokens: a strip of panels is unpacked once, and every token passes over it while the next strip is fetched.
+template <class Wide>
+void multiply_many(const MatmulTask& task, TileUnpacker<Wide> unpack) {
+  constexpr int kTileTokens = native::byte_tile_rows(Wide::kShape.max_code);
+  const int blocks = task.columns / Wide::kShape.values;
+  const int strip_rows = kTileRows * greater(1, static_cast<int>(kStripBytes / (kTilePanels * blocks * sizeof(Wide))));
   for (int first = 0; first < task.rows; first += strip_rows) {
     const int end = lesser(first + strip_rows, task.rows);
-    Wide* wide = strip;
-    for (int row = first; row < end; row += kPanelRows) {
-      const std::byte* panel = task.weights + row * task.row_bytes;
-      for (int index = 0; index < blocks; ++index) (wide++)->unpack(packed_block<Type>(task, panel, index, buffer));
-    }
-    // A tile that hangs over the end multiplies zeros.
-    const int spare_panels = (kTileRows - 1 - (end - first - 1) % kTileRows) / kPanelRows;
-    std::memset(static_cast<void*>(wide), 0, spare_panels * blocks * sizeof(Wide));
+    const auto tile = [&](int row) {
+      return reinterpret_cast<Wide*>(task.scratch) + (row - first) / kPanelRows * blocks;
+    };
+    for (int row = first; row < end; row += kTileRows) unpack(task, row, 0, blocks, tile(row));
 
     Lookahead lookahead{task.weights + end * task.row_bytes,
                         task.weights + lesser(end + strip_rows, task.rows) * task.row_bytes};
     for (int token = 0, tokens = 0; token < task.tokens; token += tokens) {
       tokens = next_tile_rows(task.tokens - token, kTileTokens);
-      with_constant<kTileTokens>(tokens, [&]<int kTokens>(Constant<kTokens>) {
-        multiply_strip<Wide, kTokens>(task, strip, first, end, token, lookahead);
-      });
+      for (int row = first; row < end; row += kTileRows) {
+        TileSums sums[kTileTokens] = {};
+        add_tiles(tile(row), 0, blocks, task.inputs + token, tokens, lookahead, sums);
+        for (int at = 0; at < tokens; ++at) store_panels(task, token + at, row, sums[at]);
+      }
     }
   }
+}
+
+template <class Type>
+void multiply(const MatmulTask& task) {
+  if (task.tokens == 1) return multiply_one<Type>(task);
+  if (task.tokens <= kFewTokens) return multiply_few(task, unpack_tile<Type>);
+  multiply_many(task, unpack_tile<Type>);
 }
 
 template <class Type>
@@ -234,9 +304,7 @@ void add_type(KernelTable& table, TensorType type) {
       Type::pack(rows + at, row_bytes, panel + at * kPanelRows);
     }
   };
-  kernels.matmul = [](const MatmulTask& task) {
-    task.tokens == 1 ? multiply_one<Type>(task) : multiply_many<Type>(task);
-  };
+  kernels.matmul = multiply<Type>;
 }
 
 }  // namespace benthic::cpu::BENTHIC_TABLE
