@@ -1,0 +1,4 @@
+# Benchmarks that `benthic bench` cannot express. The programs go to build/PRESET/bench.
+
+add_executable(engine_bench engine/engine_bench.cpp)
+target_link_libraries(engine_bench PRIVATE benthic_package)
