@@ -1,1 +1,1 @@
-benthic_layer(memory USES base formats)
+benthic_layer(memory USES compute)

@@ -34,19 +34,19 @@ class Driver {
     if (choice < 8) {
       submit(random_tokens(between(1, 280), random_()));
     } else if (choice < 32) {
-      fork();
+      for (int forks = between(1, 2); forks > 0; --forks) fork();
     } else if (choice < 38) {
       if (!recordings_.empty()) engine_->cancel(pick(4).id);
     } else if (choice < 40) {
       engine_->clear_cache();
     } else if (choice < 42) {
       restart();
-    } else if (choice < 48) {
+    } else if (choice < 50) {
       change_budgets();
-    } else if (choice < 52) {
+    } else if (choice < 54) {
       if (!tier_.entries.empty()) tier_.damage(random_() % tier_.entries.size());
     } else {
-      for (int steps = between(1, 12); steps > 0; --steps) engine_->step();
+      for (int steps = between(1, 8); steps > 0; --steps) engine_->step();
     }
     check_budgets();
   }
@@ -91,7 +91,7 @@ class Driver {
 
   void submit(const std::vector<Token>& prompt) {
     const int size = static_cast<int>(prompt.size());
-    Request request = request_for(prompt, between(0, 40));
+    Request request = request_for(prompt, between(0, 60));
     request.sampling = between(0, 1) ? repetitive_sampling(between(0, 1)) : SamplingOptions{.seed = random_() % 2};
     request.boundaries = {between(0, size), between(0, size)};
     request.use_cache = between(0, 9) > 0;
@@ -148,7 +148,7 @@ class AnyOperations : public testing::TestWithParam<std::string> {};
 
 // $BENTHIC_TEST_SEEDS makes the search longer.
 TEST_P(AnyOperations, GiveColdLogitsLeakNothingAndKeepTheBudgets) {
-  const Rig rig(GetParam(), {.threads = 2});
+  const Rig rig(GetParam());
   const Rig draft(GetParam(), {.threads = 1}, {KvType::f16, Placement::packed, {.base = 500}});
   const int seeds = std::stoi(environment("BENTHIC_TEST_SEEDS").value_or("4"));
   int64_t reused = 0;
