@@ -55,9 +55,10 @@ void measure_stall(const Package& package, Engine& engine) {
   const double usual = quantile(std::exchange(waits, {}), 0.5);
 
   const Result prompt = engine.generate(greedy_request(random_tokens(package, kLongPrompt, 2), 1));
-  fmt::print("usual step {:.1f} ms; beside a prompt of {} tokens ({:.1f} s): {} waits, median {:.0f} ms, longest {:.0f} ms\n",
-             1e3 * usual, kLongPrompt, prompt.prefill_seconds, waits.size(), 1e3 * quantile(waits, 0.5),
-             1e3 * quantile(waits, 1));
+  fmt::print(
+      "usual step {:.1f} ms; beside a prompt of {} tokens ({:.1f} s): {} waits, median {:.0f} ms, longest {:.0f} ms\n",
+      1e3 * usual, kLongPrompt, prompt.prefill_seconds, waits.size(), 1e3 * quantile(waits, 0.5),
+      1e3 * quantile(waits, 1));
   engine.cancel(id);
   engine.step();
 }
@@ -74,7 +75,8 @@ void measure_scheduling(const Package& package, Engine& engine, int depth) {
   }
   engine.step();
   const EngineStats before = engine.stats();
-  if (before.running < kSequences) fail(ErrorKind::out_of_memory, "only {} sequences fit; use a smaller model", before.running);
+  if (before.running < kSequences)
+    fail(ErrorKind::out_of_memory, "only {} sequences fit; use a smaller model", before.running);
   for (int step = 0; step < kSteps; ++step) engine.step();
   const EngineStats after = engine.stats();
   while (engine.step()) {
@@ -83,8 +85,9 @@ void measure_scheduling(const Package& package, Engine& engine, int depth) {
   const double total = after.step_seconds - before.step_seconds;
   const double sampling = after.sampling_seconds - before.sampling_seconds;
   const double scheduling = total - sampling - (after.model_seconds - before.model_seconds);
-  fmt::print("{} sequences at depth {}: step {:.0f} ms, sampling {:.1f} ms, scheduling {:.3f} ms ({:.3f}%)\n", kSequences,
-             depth, 1e3 * total / kSteps, 1e3 * sampling / kSteps, 1e3 * scheduling / kSteps, 100 * scheduling / total);
+  fmt::print("{} sequences at depth {}: step {:.0f} ms, sampling {:.1f} ms, scheduling {:.3f} ms ({:.3f}%)\n",
+             kSequences, depth, 1e3 * total / kSteps, 1e3 * sampling / kSteps, 1e3 * scheduling / kSteps,
+             100 * scheduling / total);
 }
 
 // Decodes one reply with look-up off and on, in turns.
@@ -108,7 +111,8 @@ std::string settings_file() {
   const char* const kinds[] = {"size", "port", "limit", "depth", "count", "delay", "level", "width", "rate", "age"};
   std::string file;
   for (uint64_t line = 0; line < 100; ++line) {
-    file += fmt::format("{}_{} = {}\n", parts[line % 10], kinds[(line / 10 + line * 3) % 10], mix_bits(line + 1) % 90 + 10);
+    file +=
+        fmt::format("{}_{} = {}\n", parts[line % 10], kinds[(line / 10 + line * 3) % 10], mix_bits(line + 1) % 90 + 10);
   }
   return file;
 }
@@ -116,8 +120,9 @@ std::string settings_file() {
 int run(const std::vector<std::string>& arguments) {
   const std::string mode = arguments.size() == 2 ? arguments[0] : "";
   if (mode != "stall" && mode != "scheduling" && mode != "reprint" && mode != "prose") {
-    fmt::print(stderr, "usage: engine_bench stall|scheduling|reprint|prose MODEL_PATH\n"
-                       "reprint and prose need a model that takes ChatML.\n");
+    fmt::print(stderr,
+               "usage: engine_bench stall|scheduling|reprint|prose MODEL_PATH\n"
+               "reprint and prose need a model that takes ChatML.\n");
     return 2;
   }
   const Package package = open_package(arguments[1]);
@@ -129,7 +134,8 @@ int run(const std::vector<std::string>& arguments) {
     for (const int depth : {64, 4096}) measure_scheduling(package, engine, depth);
   }
   if (mode == "reprint") {
-    const std::string question = "```python\n" + settings_file() + "```\nPrint this whole file again, with queue_size set to 5.";
+    const std::string question =
+        "```python\n" + settings_file() + "```\nPrint this whole file again, with queue_size set to 5.";
     compare_lookup(package, engine, mode, question, "```python\n", 1000);
   }
   if (mode == "prose") {

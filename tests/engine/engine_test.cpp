@@ -132,7 +132,8 @@ TEST_F(Requests, RunUpTo256AtOnce) {
   options_.batch_tokens = 1024;
   const auto engine = rig_.engine(options_);
   std::vector<std::shared_ptr<Recording>> recordings;
-  for (int index = 0; index < 260; ++index) recordings.push_back(record(*engine, request_for(random_tokens(3, index), 3)));
+  for (int index = 0; index < 260; ++index)
+    recordings.push_back(record(*engine, request_for(random_tokens(3, index), 3)));
   engine->step();
   EXPECT_EQ(engine->stats().running, 256);
   EXPECT_EQ(engine->stats().waiting, 4);
@@ -203,7 +204,9 @@ TEST_F(Requests, AreCancelledWithTheEngine) {
 }
 
 TEST_F(Requests, ComeFromManyThreadsWithOrWithoutAServingOne) {
-  const auto request_of = [](int seed) { return request_for(joined(random_tokens(40, 0), random_tokens(9, seed)), 12); };
+  const auto request_of = [](int seed) {
+    return request_for(joined(random_tokens(40, 0), random_tokens(9, seed)), 12);
+  };
   std::vector<std::vector<Token>> expected;
   for (int seed = 0; seed < 5; ++seed) expected.push_back(rig_.engine()->generate(request_of(seed)).tokens);
 

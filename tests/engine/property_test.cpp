@@ -84,7 +84,8 @@ class Driver {
     const Recording& parent = pick(6);
     std::vector<Token> tokens = parent.result && between(0, 1) ? parent.history() : parent.request.prompt;
     const int size = static_cast<int>(tokens.size());
-    if (between(0, 1)) tokens.resize(std::min(size, between(0, 1) ? between(1, size) : 128 * between(1, 2) + between(-1, 1)));
+    if (between(0, 1))
+      tokens.resize(std::min(size, between(0, 1) ? between(1, size) : 128 * between(1, 2) + between(-1, 1)));
     if (between(0, 2)) tokens = joined(tokens, random_tokens(between(1, 70), random_()));
     submit(first_of(tokens, std::min<size_t>(tokens.size(), kContext)));
   }

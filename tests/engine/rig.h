@@ -23,7 +23,9 @@ inline constexpr uint64_t kAmpleMemory = uint64_t{256} << 20;
 // One fixture for each kind of state: dense, window beside dense, window alone, recurrent, sparse.
 inline const std::vector<std::string> kKindsOfModel = {"llama", "gemma3", "mistral"};
 
-inline std::string fixture_test_name(const testing::TestParamInfo<std::string>& info) { return as_test_name(info.param); }
+inline std::string fixture_test_name(const testing::TestParamInfo<std::string>& info) {
+  return as_test_name(info.param);
+}
 
 inline std::vector<Token> random_tokens(int count, uint64_t seed) {
   std::vector<Token> tokens;
@@ -105,7 +107,9 @@ inline testing::AssertionResult agrees_with(const Recording& recording, const st
   if (!recording.result) return testing::AssertionFailure() << "the request never ended";
   const Result& result = *recording.result;
   if (result.error) std::rethrow_exception(result.error);
-  const auto row = [&](size_t position) { return std::span(cold).subspan(position * kFixtureVocabulary, kFixtureVocabulary); };
+  const auto row = [&](size_t position) {
+    return std::span(cold).subspan(position * kFixtureVocabulary, kFixtureVocabulary);
+  };
 
   int next = recording.request.logits_from;
   for (const auto& [position, logits] : recording.logits) {
@@ -137,7 +141,9 @@ struct Rig {
     return std::make_unique<Engine>(*model, *backend, options);
   }
   // Computed alone, from nothing, without an engine.
-  std::vector<float> cold_logits(const std::vector<Token>& tokens) const { return all_logits(*model, *backend, tokens); }
+  std::vector<float> cold_logits(const std::vector<Token>& tokens) const {
+    return all_logits(*model, *backend, tokens);
+  }
   testing::AssertionResult agrees_with_cold(const Recording& recording) const {
     return agrees_with(recording, recording.result ? cold_logits(recording.history()) : std::vector<float>());
   }
