@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 namespace benthic {
 namespace {
@@ -60,7 +61,8 @@ void Scheduler::plan_drafts(std::span<Sequence* const> decoding) {
 }
 
 void Scheduler::plan_prefill(std::vector<Sequence*>& prefilling, int decodes) {
-  if (++steps_ % kSeniorityPeriod != 0) std::ranges::stable_sort(prefilling, {}, work_left);
+  const auto urgency = [](const Sequence* sequence) { return std::pair(work_left(sequence), sequence->id); };
+  if (++steps_ % kSeniorityPeriod != 0) std::ranges::sort(prefilling, {}, urgency);
   int planned = 0;
   bool a_prompt_ends = false;
   for (Sequence* sequence : prefilling) {

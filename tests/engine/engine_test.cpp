@@ -109,7 +109,7 @@ TEST_F(Requests, ThatAreShortOvertakeAndThenDecodeInEveryStep) {
   const auto engine = rig_.engine(options_);
   const auto long_one = record(*engine, request_for(random_tokens(1000, 1), 1));
   engine->step();
-  const auto short_one = record(*engine, request_for(random_tokens(10, 2), 100));
+  const auto short_one = record(*engine, without_drafts(request_for(random_tokens(10, 2), 100)));
   for (size_t step = 1; step <= 10; ++step) {
     engine->step();
     EXPECT_EQ(short_one->logits.size(), step);

@@ -103,7 +103,7 @@ TEST_P(Reusing, AFollowerTakesOverFromACancelledLeader) {
 
 TEST_P(Reusing, WorkCancelledInMidReplyIsKept) {
   const auto engine = rig_.engine(options_);
-  const auto cancelled = record(*engine, request_for(random_tokens(50, 1), 100));
+  const auto cancelled = record(*engine, without_drafts(request_for(random_tokens(50, 1), 100)));
   for (int step = 0; step < 10; ++step) engine->step();
   engine->cancel(cancelled->id);
   EXPECT_FALSE(engine->step());

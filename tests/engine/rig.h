@@ -21,7 +21,7 @@ inline constexpr int kFixtureVocabulary = 288;
 inline constexpr uint64_t kAmpleMemory = uint64_t{256} << 20;
 
 // One fixture for each kind of state: dense, window beside dense, window alone, recurrent, sparse.
-inline const std::vector<std::string> kKindsOfModel = {"llama", "gemma3", "mistral"};
+inline const std::vector<std::string> kKindsOfModel = {"llama", "gemma3", "mistral", "qwen35", "qwen4exp"};
 
 inline std::string fixture_test_name(const testing::TestParamInfo<std::string>& info) {
   return as_test_name(info.param);
@@ -49,6 +49,12 @@ inline Request request_for(std::vector<Token> prompt, int max_tokens) {
   Request request;
   request.prompt = std::move(prompt);
   request.max_tokens = max_tokens;
+  return request;
+}
+
+// For tests that count steps.
+inline Request without_drafts(Request request) {
+  request.speculation.max_tokens = 0;
   return request;
 }
 
