@@ -36,6 +36,15 @@ Checkpoint read_gguf_header(RemoteRepository& remote, const RemoteFile& file) {
   return *header;
 }
 
+bool is_recipe(const std::string& quant) {
+  try {
+    find_recipe(quant);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 void check_free_space(const fs::path& folder, uint64_t bytes, const std::string& model, const char* variable) {
   const uint64_t free = volume_of(folder).free_bytes;
   if (bytes <= free) return;
@@ -61,7 +70,8 @@ class Fetch {
     if (name_.quant.empty() && has_source) return local.folder;
     if (const GgufVariant* variant = choose_variant(local.variants, name_.quant))
       return path_of(local.folder, *variant);
-    if (has_source) return quantize(*local.commit);
+    // A QUANT that is no recipe may still be a GGUF file on the hub.
+    if (has_source && is_recipe(name_.quant)) return quantize(*local.commit);
     return name_.quant.empty() ? std::nullopt : quantized_.find(name_.quant, std::nullopt);
   }
 

@@ -111,7 +111,8 @@ def test_a_cached_model_needs_no_network(hub, repository, pull, benthic):
     hub.requests.clear()
     assert pull(env={"HF_HUB_OFFLINE": "true"}) == snapshot
     benthic("tokenize", NAME, "a")
-    benthic("tokenize", NAME + ":Q8_0", "a")
+    benthic("inspect", NAME)
+    benthic("inspect", NAME + ":Q8_0")
     assert not hub.requests
 
 
@@ -327,6 +328,13 @@ def test_quant_picks_a_gguf_file(hub, write_gguf, pull, benthic):
         assert hub.fetched() == {name}
         repository.files["README.md"] = name.encode()
     assert sorted(listed(benthic)) == [(f"{NAME}:{quant}", "gguf") for quant in ("Q4_K_M", "Q8_0", "UD-Q4_K_XL")]
+
+
+def test_cached_safetensors_do_not_hide_a_gguf_file_beside_them(hub, files, write_gguf, pull, benthic):
+    hub.add(NAME, files | write_gguf("t-IQ4_XS.gguf"))
+    pull()
+    benthic("inspect", NAME + ":IQ4_XS")
+    assert listed(benthic) == [(NAME, "safetensors"), (NAME + ":IQ4_XS", "gguf")]
 
 
 def test_every_part_of_a_split_gguf_is_fetched(hub, write_gguf, pull, benthic):
