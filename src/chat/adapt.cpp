@@ -1,5 +1,8 @@
 #include "chat/adapt.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "chat/variables.h"
 #include "text/jinja/print.h"
 
@@ -30,10 +33,35 @@ void write_calls_as_text(Message& message) {
   if (message.role == Role::tool) message = {Role::user, "<tool_response>\n" + message.text + "\n</tool_response>"};
 }
 
+// Each of several calls gets a turn of its own, just before its result.
+std::vector<Message> one_call_a_turn(std::vector<Message> messages) {
+  std::vector<Message> result;
+  std::vector<ToolCall> waiting;
+  const auto add_turn = [&](std::vector<ToolCall>::iterator call) {
+    result.push_back({.role = Role::assistant, .tool_calls = {*call}});
+    waiting.erase(call);
+  };
+  for (Message& message : messages) {
+    if (message.role == Role::tool && !waiting.empty()) {
+      const auto call = std::ranges::find(waiting, message.tool_call_id, &ToolCall::id);
+      add_turn(call == waiting.end() ? waiting.begin() : call);
+    }
+    while (message.role != Role::tool && !waiting.empty()) add_turn(waiting.begin());
+    if (message.tool_calls.size() > 1) {
+      waiting = std::exchange(message.tool_calls, {});
+      if (message.text.empty() && message.reasoning.empty()) continue;
+    }
+    result.push_back(std::move(message));
+  }
+  while (!waiting.empty()) add_turn(waiting.begin());
+  return result;
+}
+
 }  // namespace
 
 Conversation adapt(Conversation conversation, const TemplateAbilities& abilities) {
   if (!abilities.tool_list && !conversation.tools.empty()) list_tools_in_system_message(conversation);
+  if (!abilities.parallel_calls) conversation.messages = one_call_a_turn(std::move(conversation.messages));
   std::vector<Message>& adapted = conversation.messages;
   for (Message& message : std::exchange(conversation.messages, {})) {
     if (!abilities.tool_calls) write_calls_as_text(message);

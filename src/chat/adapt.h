@@ -11,6 +11,7 @@ struct TemplateAbilities {
   bool repeated_user = true;  // two user messages in a row
   bool tool_list = true;
   bool tool_calls = true;  // and their results
+  bool parallel_calls = true;
 };
 
 // Says the same within the template's abilities. Adding a message changes at most the end of the result, so the

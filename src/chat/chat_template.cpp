@@ -78,7 +78,7 @@ void ChatTemplate::find_abilities() {
   const ToolCall call{"call12345", "trial7tool", R"({"place": "trial7argument"})"};
   const Tool tool{call.name, "trial7purpose",
                   R"({"type": "object", "properties": {"place": {"type": "string", "description": "Where"}}})"};
-  const Conversation round{{question,
+  Conversation round{{question,
                             {.role = Role::assistant, .tool_calls = {call}},
                             {.role = Role::tool, .text = kSequel, .tool_call_id = call.id, .tool_name = call.name}},
                            {tool}};
@@ -88,6 +88,11 @@ void ChatTemplate::find_abilities() {
   abilities_.tool_list = shows_in_order(trial({{question}, {tool}}), {tool.description});
   arguments_as_text_ = !shows_round(false) && shows_round(true);
   abilities_.tool_calls = shows_round(arguments_as_text_);
+
+  round.messages[1].tool_calls.push_back({"call67890", call.name, R"({"place": "trial7second"})"});
+  round.messages.push_back({.role = Role::tool, .tool_call_id = "call67890", .tool_name = call.name});
+  abilities_.parallel_calls =
+      !abilities_.tool_calls || shows_in_order(trial(round, arguments_as_text_), {"trial7argument", "trial7second"});
 }
 
 }  // namespace benthic

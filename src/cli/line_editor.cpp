@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <new>
 #include <string_view>
+#include <utility>
 
 #include "base/console.h"
 
@@ -14,6 +15,8 @@ namespace benthic {
 namespace {
 
 constexpr int kHistorySize = 1000;
+// A line that follows another sooner than this was pasted.
+constexpr int kPasteMilliseconds = 20;
 
 // In any other locale, libedit silently drops what is not ASCII.
 void use_utf8_locale() {
@@ -36,6 +39,10 @@ LineEditor::LineEditor() : history_(history_init(), history_end), editor_(nullpt
   // Restores the terminal when the process is suspended or killed.
   el_set(editor_.get(), EL_SIGNAL, 1);
   el_set(editor_.get(), EL_BIND, "^I", "ed-insert", nullptr);
+  // While editing, Ctrl-C is a key: a signal that came between two reads would go unnoticed until the next key.
+  el_set(editor_.get(), EL_SETTY, "-d", "intr=", nullptr);
+  el_set(editor_.get(), EL_ADDFN, "discard", "Discard the message", discard);
+  el_set(editor_.get(), EL_BIND, "^C", "discard", nullptr);
   el_source(editor_.get(), nullptr);
 }
 
@@ -49,14 +56,14 @@ std::optional<std::string> LineEditor::read_message() {
     const char* line = el_gets(editor_.get(), &size);
     if (line == nullptr) {
       std::fputc('\n', stderr);
-      if (scope.interrupted()) return "";
+      if (std::exchange(discarded_, false) || scope.interrupted()) return "";
       ended_ = true;
       break;
     }
     message += line;
     if (message.ends_with("\\\n")) {
       message.erase(message.size() - 2, 1);
-    } else if (!input_is_ready(0)) {
+    } else if (!input_is_ready(kPasteMilliseconds)) {
       break;
     }
   }
@@ -67,10 +74,17 @@ std::optional<std::string> LineEditor::read_message() {
   return message;
 }
 
-const char* LineEditor::prompt_for(editline* editor) {
+LineEditor& LineEditor::owner_of(editline* editor) {
   void* self = nullptr;
   el_get(editor, EL_CLIENTDATA, &self);
-  return static_cast<LineEditor*>(self)->continues_ ? ". " : "> ";
+  return *static_cast<LineEditor*>(self);
+}
+
+const char* LineEditor::prompt_for(editline* editor) { return owner_of(editor).continues_ ? ". " : "> "; }
+
+unsigned char LineEditor::discard(editline* editor, int) {
+  owner_of(editor).discarded_ = true;
+  return CC_EOF;
 }
 
 }  // namespace benthic

@@ -22,11 +22,14 @@ class LineEditor {
   std::optional<std::string> read_message();
 
  private:
+  static LineEditor& owner_of(editline* editor);
   static const char* prompt_for(editline* editor);
+  static unsigned char discard(editline* editor, int key);
 
   std::unique_ptr<struct history, void (*)(struct history*)> history_;
   std::unique_ptr<editline, void (*)(editline*)> editor_;
   bool continues_ = false;
+  bool discarded_ = false;
   bool ended_ = false;
 };
 

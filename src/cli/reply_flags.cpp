@@ -51,7 +51,7 @@ void ReplyFlags::declare_length(CommandLine& line) {
   line.option("-n,--predict,--n-predict", max_tokens_, "The most tokens in a reply (default: -1, no limit)")
       .at_least(-1);
   const auto add_stop = [this](const std::string& text) { options_.stop_strings.push_back(parse_stop_string(text)); };
-  line.option("-r,--reverse-prompt,--stop", "TEXT", add_stop, "End the reply before this text; repeatable")
+  line.option("--stop,-r,--reverse-prompt", "TEXT", add_stop, "End the reply before this text; repeatable")
       .repeatable();
   line.flag("--ignore-eos", options_.ignore_stop_tokens, "Never let the model end its reply");
   line.flag("--context-shift", options_.request.context_shift, "In a full context, drop the older half and go on");

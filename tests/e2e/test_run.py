@@ -257,18 +257,17 @@ def test_pasted_lines_are_one_message(chat, prompt_ids):
     assert json.loads(terminal.process.stdout.readline())["prompt_ids"] == prompt_ids("one\n\ttwo\n\nthree")
 
 
-def test_ctrl_c_ends_the_reply_and_not_the_chat(chat, prompt_ids):
-    terminal = chat("--ignore-eos", "-c", 8192)
-    terminal.enter("forget this")
-    terminal.expect("this")
-    terminal.type("\x03")
+def test_ctrl_c_ends_the_reply_and_not_the_chat(chat, prompt_ids, tokenizer):
+    # However long a reply runs before the key arrives, it says only this word.
+    terminal = chat("-l", f"{tokenizer.encode(' fish').ids[0]}+100", "-c", 8192, "--no-lookup")
+    terminal.enter("forget this\x03")
     terminal.enter(QUESTION + "\r")
-    terminal.expect("Paris")
+    terminal.expect("fish fish")
     terminal.type("\x03")
     first = int(terminal.expect(r"prompt: (\d+) tokens.*interrupted\]")[1])
     assert first == len(prompt_ids(QUESTION))
     terminal.enter("And what is the capital of Spain?\r")
-    terminal.expect("Madrid")
+    terminal.expect("fish")
     terminal.type("\x03")
     assert int(terminal.expect(r"(\d+) reused.*interrupted\]")[1]) > first
     terminal.enter("/exit\r")
