@@ -79,9 +79,9 @@ void ChatTemplate::find_abilities() {
   const Tool tool{call.name, "trial7purpose",
                   R"({"type": "object", "properties": {"place": {"type": "string", "description": "Where"}}})"};
   Conversation round{{question,
-                            {.role = Role::assistant, .tool_calls = {call}},
-                            {.role = Role::tool, .text = kSequel, .tool_call_id = call.id, .tool_name = call.name}},
-                           {tool}};
+                      {.role = Role::assistant, .tool_calls = {call}},
+                      {.role = Role::tool, .text = kSequel, .tool_call_id = call.id, .tool_name = call.name}},
+                     {tool}};
   const auto shows_round = [&](bool arguments_as_text) {
     return shows_in_order(trial(round, arguments_as_text), {"trial7argument", kSequel});
   };

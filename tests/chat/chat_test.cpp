@@ -141,10 +141,12 @@ TEST(ChatFormat, ArgumentsStayTextForATemplateThatPastesThem) {
 }
 
 TEST(ChatFormat, ATemplateForOneCallATurnGetsEachCallBeforeItsResult) {
-  const std::string source = with_calls("{{ raise_exception('') if loop.index > 1 }}({{ c.function.arguments.place }})");
-  const Message calls{.role = Role::assistant,
-                      .text = "A",
-                      .tool_calls = {{"x", "f", R"({"place": 1})"}, {"y", "f", R"({"place": 2})"}, {"z", "f", R"({"place": 3})"}}};
+  const std::string source =
+      with_calls("{{ raise_exception('') if loop.index > 1 }}({{ c.function.arguments.place }})");
+  const Message calls{
+      .role = Role::assistant,
+      .text = "A",
+      .tool_calls = {{"x", "f", R"({"place": 1})"}, {"y", "f", R"({"place": 2})"}, {"z", "f", R"({"place": 3})"}}};
   const Message second{.role = Role::tool, .text = "Y", .tool_call_id = "y"};
   const Message first{.role = Role::tool, .text = "X", .tool_call_id = "x"};
   EXPECT_EQ(render(source, {{calls, second, first, kQuestion}}), "A(2)Y(1)X(3)Q");

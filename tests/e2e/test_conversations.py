@@ -1,9 +1,12 @@
 """The message model, rendered through the real templates of the supported families."""
 
+import contextlib
 import itertools
 import json
 import os
+import re
 
+import jinja2
 import pytest
 from template_cases import NOW, TOOLS, call, reference_render, say, trl_templates
 
@@ -15,7 +18,6 @@ ENDERS = {
     "qwen3": "<|im_end|>",
     "gemma3": "<end_of_turn>",
 }
-WITH_TOOLS = ("llama3_", "mistral_medium", "mistral_large", "qwen2_5_v2", "qwen2_5_base", "qwen3")
 
 
 @pytest.fixture(params=ENDERS)
@@ -47,12 +49,19 @@ def tool_round(number, calls=1):
 
 
 def test_the_text_is_the_references_and_the_turn_ender_is_found(render, family, templates):
-    talk = [say("system", "S"), say("user", "Q"), say("assistant", "A"), say("user", "R")]
+    talk = [say("user", "Q"), say("assistant", "A"), say("user", "R")]
     fixed = {"add_generation_prompt": True, "bos_token": "<s>", "eos_token": "</s>", "tools": None}
+    # A template that refuses or drops one of these is given it in another form, which has no reference.
+    optional = {
+        "MINE-rule": {"messages": [say("system", "MINE-rule"), *talk]},
+        "(?s)Besançon.*MINE-place.*MINE-result": {"messages": talk + tool_round(1), "tools": TOOLS},
+    }
     for name, source in templates:
         conversations = [{"messages": talk}]
-        if name.startswith(WITH_TOOLS):
-            conversations.append({"messages": talk + tool_round(1), "tools": TOOLS})
+        for shown, conversation in optional.items():
+            with contextlib.suppress(jinja2.TemplateError):
+                if re.search(shown, reference_render(source, fixed | conversation)):
+                    conversations.append(conversation)
         for conversation, ours in zip(conversations, render(source, *conversations), strict=True):
             assert ours["text"] == reference_render(source, fixed | conversation), name
             assert ours["ender"].lstrip().startswith(ENDERS[family]), name

@@ -207,7 +207,8 @@ void Map::index_new_entries(size_t first) {
 Value Arguments::get(size_t position, std::string_view name, Value fallback) const {
   if (position < positional.size()) return positional[position];
   const Value* value = named.find_name(name);
-  return value != nullptr ? *value : std::move(fallback);
+  if (value != nullptr) return *value;
+  return fallback;
 }
 
 Value Arguments::required(size_t position, std::string_view name) const {

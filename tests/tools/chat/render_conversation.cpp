@@ -1,5 +1,5 @@
-// Reads {"template", "conversations": [{"messages", "tools"}], "now"} from stdin, in transformers' form. Writes a line of
-// JSON for each conversation: its text, the parts of it that are the template's own, and what ends a reply.
+// Reads {"template", "conversations": [{"messages", "tools"}], "now"} from stdin, in transformers' form. Writes a line
+// of JSON for each conversation: its text, the parts of it that are the template's own, and what ends a reply.
 
 #include <cstdio>
 
@@ -63,7 +63,8 @@ int main() {
   const ChatTemplate chat_template(text_at(job, "template"), "template", "<s>", "</s>");
   for (const jinja::Value& given : elements_of(get_item(job, "conversations"))) {
     const auto text = chat_template.render(conversation_from(given, get_item(job, "now").integer()), Ending::reply);
-    const jinja::Map result{{"text", text}, {"own", unmarked(text)}, {"ender", chat_template.text_after(Role::assistant)}};
+    const jinja::Map result{
+        {"text", text}, {"own", unmarked(text)}, {"ender", chat_template.text_after(Role::assistant)}};
     std::puts(to_json(result, {.ensure_ascii = true}).bytes().c_str());
   }
 }
