@@ -1,6 +1,7 @@
 #include "formats/gguf_writer.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -59,9 +60,8 @@ std::vector<std::string_view> ordered_keys(const Metadata& metadata) {
   for (const auto& [key, value] : metadata.entries()) {
     if (key != "general.alignment" && !key.starts_with("split.")) keys.push_back(key);
   }
-  std::ranges::stable_sort(keys, {}, [](std::string_view key) {
-    if (key == "general.architecture") return 0;
-    return key.starts_with("tokenizer.") ? 2 : 1;
+  std::ranges::sort(keys, {}, [](std::string_view key) {
+    return std::tuple(key != "general.architecture", key.starts_with("tokenizer."), key);
   });
   return keys;
 }

@@ -49,7 +49,7 @@ void check_placement(const std::vector<StoredTensor>& stored, uint64_t data_star
                      std::string_view origin) {
   std::vector<const StoredTensor*> by_offset;
   for (const StoredTensor& entry : stored) by_offset.push_back(&entry);
-  std::ranges::stable_sort(by_offset, {}, &StoredTensor::offset);
+  std::ranges::sort(by_offset, {}, [](const StoredTensor* entry) { return std::pair(entry->offset, entry); });
 
   const uint64_t room = file_bytes - std::min(file_bytes, data_start);
   const StoredTensor* previous = nullptr;
