@@ -4,6 +4,7 @@ project(benthic VERSION 0.1.0 LANGUAGES CXX)
 option(BENTHIC_TESTS "Build the tests and benchmarks" ON)
 option(BENTHIC_WERROR "Treat warnings as errors" OFF)
 option(BENTHIC_CORE_ONLY "Build only the layers that need nothing but a compiler and header-only libraries" OFF)
+option(BENTHIC_EMULATE_AVX512 "For tests: run the AVX-512 kernels through SIMDe" OFF)
 set(BENTHIC_SANITIZE "" CACHE STRING "The value for -fsanitize=, such as address,undefined or thread")
 
 include(cmake/compiler.cmake)

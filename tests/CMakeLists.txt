@@ -1,7 +1,14 @@
 # tests/LAYER/*.cpp becomes the program LAYER_tests, and tests/tools/LAYER/NAME.cpp the program NAME.
 # Shared test code is header-only, in tests/support.
 
-find_package(GTest REQUIRED)
+if(CMAKE_CROSSCOMPILING)
+  # Debian installs GoogleTest's sources beside the library that it built for this machine.
+  add_subdirectory(/usr/src/googletest googletest EXCLUDE_FROM_ALL SYSTEM)
+  target_compile_options(gtest PRIVATE -O0)
+  target_compile_options(gmock PRIVATE -O0)
+else()
+  find_package(GTest REQUIRED)
+endif()
 
 function(benthic_test_program name layer)
   add_executable(${name} ${ARGN})

@@ -2,6 +2,7 @@
 
 #include <pwd.h>
 #include <sched.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -92,6 +93,14 @@ uint64_t resident_memory() { return number("/proc/self/status", "VmRSS:") * 1024
 std::string processor_name() {
   const std::string name = field("/proc/cpuinfo", "model name\t: ");
   return name.empty() ? "unknown processor" : name;
+}
+
+bool has_arm_dot_product() {
+#ifdef __aarch64__
+  return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+#else
+  return false;
+#endif
 }
 
 std::optional<std::string> environment(const char* name) {

@@ -13,6 +13,7 @@ int usable_cores();
 uint64_t available_memory();
 uint64_t resident_memory();
 std::string processor_name();
+bool has_arm_dot_product();
 
 // An environment variable's value; an empty one counts as unset.
 std::optional<std::string> environment(const char* name);

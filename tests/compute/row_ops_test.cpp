@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "base/error.h"
+#include "base/system.h"
 #include "compute/bench.h"
 #include "compute/cpu/tables.h"
 
@@ -94,12 +95,18 @@ TEST(Tables, OneWithAWrongKernelFailsTheSelfCheck) {
   EXPECT_FALSE(cpu::passes_self_check(table, scalar));
 }
 
-#ifdef __x86_64__
 TEST(Tables, EveryOneThatTheProcessorHasIsUsable) {
-  const size_t expected = 1 + (__builtin_cpu_supports("avx2") ? 1 : 0) + (__builtin_cpu_supports("avx512vnni") ? 1 : 0);
-  EXPECT_EQ(usable_isas().size(), expected);
-}
+  std::vector<std::string> expected{"scalar"};
+#if defined(BENTHIC_EMULATE_AVX512)
+  expected.emplace_back("avx512");
+#elif defined(__x86_64__)
+  if (__builtin_cpu_supports("avx2")) expected.emplace_back("avx2");
+  if (__builtin_cpu_supports("avx512vnni")) expected.emplace_back("avx512");
+#else
+  if (has_arm_dot_product()) expected.emplace_back("neon");
 #endif
+  EXPECT_EQ(usable_isas(), expected);
+}
 
 TEST(Tables, AnUnknownNameIsRefused) { EXPECT_THROW(cpu::choose_table("sse9"), Error); }
 

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/system.h"
 #include "compute/cpu/cpu_backend.h"
 
 namespace benthic {
@@ -17,6 +18,10 @@ namespace avx2 {
 void fill_table(KernelTable& table);
 }
 namespace avx512 {
+void fill_table(KernelTable& table);
+}
+
+namespace neon {
 void fill_table(KernelTable& table);
 }
 
@@ -38,11 +43,16 @@ std::vector<KernelTable> find_tables() {
 #ifdef BENTHIC_HAS_AVX2
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) offer("avx2", avx2::fill_table);
 #endif
-#ifdef BENTHIC_HAS_AVX512
+#ifdef BENTHIC_EMULATE_AVX512
+  offer("avx512", avx512::fill_table);
+#elif defined(BENTHIC_HAS_AVX512)
   if (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw") &&
       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
     offer("avx512", avx512::fill_table);
   }
+#endif
+#ifdef BENTHIC_HAS_NEON
+  if (has_arm_dot_product()) offer("neon", neon::fill_table);
 #endif
   return tables;
 }

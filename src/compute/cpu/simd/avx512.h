@@ -5,6 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 
+#ifdef BENTHIC_EMULATE_AVX512
+#include BENTHIC_EMULATE_AVX512
+#else
 // g++ 12 takes the deliberately undefined operands inside these intrinsics for mistakes.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wuninitialized"
@@ -13,6 +16,7 @@
 #endif
 #include <immintrin.h>
 #pragma GCC diagnostic pop
+#endif
 
 namespace benthic::cpu::BENTHIC_TABLE::native {
 
@@ -110,9 +114,13 @@ template <int kMaxCode>
 struct DotSum {
   BENTHIC_INLINE void begin(Word start) { sum = start; }
   BENTHIC_INLINE void add(Codes<kMaxCode> codes, Word inputs, int /*step*/) {
+#ifdef BENTHIC_EMULATE_AVX512
+    sum = (Word)_mm512_dpbusd_epi32(raw(sum), raw(codes.bytes), raw(inputs));
+#else
     // With the intrinsic, g++ 12 copies every sum to another register and back. Being volatile keeps the steps of a
     // tile interleaved as they are written.
     asm volatile("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(codes.bytes), "v"(inputs));
+#endif
   }
   BENTHIC_INLINE Word total() const { return sum; }
 

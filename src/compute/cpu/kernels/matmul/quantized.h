@@ -24,7 +24,8 @@ struct Packed {
   static constexpr int kWords = kFileBytes / 4;
   static constexpr int kLoose = kFileBytes % 4;
 
-  static BENTHIC_INLINE void pack(const std::byte* rows, size_t stride, std::byte* out) {
+  // Meanwhile it requests every other line from `ahead` on, so that memory is not idle until the unpacking.
+  static BENTHIC_INLINE void pack(const std::byte* rows, size_t stride, const std::byte* ahead, std::byte* out) {
     const std::byte* loose = rows + (kLooseFirst ? 0 : kWords * 4);
     if constexpr (kLoose > 0) {
       BENTHIC_UNROLL for (int row = 0; row < kPanelRows; ++row) {
@@ -33,6 +34,8 @@ struct Packed {
     }
     for (int next = 0; next < kWords; next += 4) {
       const int first = lesser(next, kWords - 4);
+      __builtin_prefetch(ahead + next * 64);
+      __builtin_prefetch(ahead + next * 64 + 2 * kCacheLine);
       Words words[4];
       transpose_words(rows + (kLooseFirst ? kLoose : 0) + first * 4, stride, words);
       BENTHIC_UNROLL for (int at = 0; at < 4; ++at) store_words(out + (first + at) * 64, words[at]);
@@ -82,7 +85,7 @@ BENTHIC_INLINE void unpack_octet(const Type& block, int octet, Words (&out)[2]) 
 template <class Type>
 BENTHIC_INLINE Type packed_block(const MatmulTask& task, const std::byte* panel, ptrdiff_t index,
                                  const std::byte* ahead, std::byte* buffer) {
-  if (task.in_place) Type::pack(panel + index * (Type::kBytes / kPanelRows), task.row_bytes, buffer);
+  if (task.in_place) Type::pack(panel + index * (Type::kBytes / kPanelRows), task.row_bytes, ahead, buffer);
   Type block;
   block.bytes = task.in_place ? buffer : panel + index * Type::kBytes;
   block.ahead = ahead;
@@ -301,7 +304,7 @@ void add_type(KernelTable& table, TensorType type) {
   WeightKernels& kernels = table.weights[static_cast<int>(type)];
   kernels.pack = [](const std::byte* rows, size_t row_bytes, std::byte* panel) {
     for (size_t at = 0; at < row_bytes; at += Type::kBytes / kPanelRows) {
-      Type::pack(rows + at, row_bytes, panel + at * kPanelRows);
+      Type::pack(rows + at, row_bytes, rows, panel + at * kPanelRows);
     }
   };
   kernels.matmul = multiply<Type>;
