@@ -72,7 +72,8 @@ class Shape:
         self.matrix(f"{prefix}ssm_conv1d", 4, channels, quantized=False)
         self.matrix(f"{prefix}ssm_alpha", self.hidden, value_heads)
         self.matrix(f"{prefix}ssm_beta", self.hidden, value_heads)
-        self.matrix(f"{prefix}ssm_out", value_heads * size, self.hidden, gain=OUTPUT_GAIN)
+        # SiLU gives this output a part that every token shares, which would make the routers favour a few experts.
+        self.matrix(f"{prefix}ssm_out", value_heads * size, self.hidden, gain=OUTPUT_GAIN / 8)
         self.norms(prefix, size, "ssm_norm")
         self.tensors.append(Tensor(f"{prefix}ssm_dt.bias", (value_heads,), 0.5, -1, quantized=False))
         self.tensors.append(Tensor(f"{prefix}ssm_a", (value_heads,), 0.05, -0.3, quantized=False))

@@ -43,7 +43,6 @@ int bench_command(CommandLine& line) {
   std::optional<AtomicFile> plot;
   if (!flags.plot.empty()) {
     for (const BenchModel& model : options.models) refuse_overwriting(flags.plot, model.checkpoint);
-    check_room(flags.plot, 1);
     plot.emplace(flags.plot);
   }
 

@@ -76,7 +76,8 @@ int perplexity_command(CommandLine& line) {
   std::optional<LogitsWriter> save;
   if (flags.divergence) {
     options.base = &base.emplace(flags.logits);
-    check_same_vocabulary(*base, tokenizer, vocabulary_size);
+    check_vocabulary_size(*base, vocabulary_size);
+    if (!flags.text.empty()) check_same_tokens(*base, read_text_file(flags.text), tokenizer);
     chunks = base->chunks();
     if (line.given("-c") && context != chunks.context) {
       notice("-c {} is ignored, since {} has chunks of {}", context, flags.logits.string(), chunks.context);

@@ -27,9 +27,6 @@ void refuse_overwriting(const std::filesystem::path& output, const Checkpoint& m
 
 void check_room(const std::filesystem::path& output, uint64_t bytes) {
   std::error_code error;
-  if (std::filesystem::is_directory(output, error)) {
-    fail(ErrorKind::invalid_argument, "the output {} is a folder; name a file", output.string());
-  }
   const auto space = std::filesystem::space(std::filesystem::absolute(output).parent_path(), error);
   if (!error && space.capacity > 0 && space.available < bytes) {
     fail(ErrorKind::io, "{} needs {} but its disk has {} free; free some space or choose another disk", output.string(),

@@ -13,7 +13,7 @@ namespace benthic {
 void refuse_overwriting(const std::filesystem::path& output, const std::filesystem::path& input);
 // The same for each of a model's files.
 void refuse_overwriting(const std::filesystem::path& output, const Checkpoint& model);
-// Throws if `output` is a folder, or if its disk has less than `bytes` free.
+// Throws if the disk of `output` has less than `bytes` free.
 void check_room(const std::filesystem::path& output, uint64_t bytes);
 
 }  // namespace benthic

@@ -12,25 +12,18 @@ namespace {
 // The logits file cannot tell apart the log-probabilities below this.
 constexpr float kLowestCounted = -16;
 
-// A tokenizer turns the text of its own ids back into those ids, and that of another vocabulary's ids into others.
-double share_surviving_round_trip(std::span<const Token> tokens, const Tokenizer& tokenizer) {
-  std::vector<Token> before(tokens.begin(), tokens.end());
-  std::vector<Token> after = tokenizer.encode(tokenizer.decode(tokens));
-  std::ranges::sort(before);
-  std::ranges::sort(after);
-  std::vector<Token> both;
-  std::ranges::set_intersection(before, after, std::back_inserter(both));
-  return static_cast<double>(both.size()) / static_cast<double>(before.size());
+// llama-perplexity drops a file's last newline, and takes the name of a control token as plain text.
+std::vector<Token> tokens_of(std::string_view text, const Tokenizer& tokenizer) {
+  if (text.ends_with('\n')) text.remove_suffix(1);
+  const ByteRange all{0, text.size()};
+  return tokenizer.encode(text, {.literal = {&all, 1}, .add_bos = true});
 }
 
 }  // namespace
 
 Chunks cut_into_chunks(std::string_view text, const Tokenizer& tokenizer, int context, int most_chunks,
                        std::string_view origin) {
-  // llama-perplexity drops a file's last newline, and takes the name of a control token as plain text.
-  if (text.ends_with('\n')) text.remove_suffix(1);
-  const ByteRange all{0, text.size()};
-  Chunks chunks{context, tokenizer.encode(text, {.literal = {&all, 1}, .add_bos = true})};
+  Chunks chunks{context, tokens_of(text, tokenizer)};
   if (chunks.count() < 2) {
     fail(ErrorKind::invalid_argument,
          "{} has {} tokens, and a context of {} needs at least {}; use a longer text or a smaller -c", origin,
@@ -40,23 +33,28 @@ Chunks cut_into_chunks(std::string_view text, const Tokenizer& tokenizer, int co
   return chunks;
 }
 
-void check_same_vocabulary(const LogitsReader& base, const Tokenizer& tokenizer, int vocabulary_size) {
-  constexpr size_t kFewestJudged = 100;
-  constexpr size_t kMostJudged = 4096;
-  constexpr double kLowestShare = 0.9;
-  if (base.vocabulary_size() != vocabulary_size) {
-    fail(ErrorKind::invalid_argument,
-         "{} is from another vocabulary: it has {} tokens, and this model {}; save the logits of this model's original",
-         base.path().string(), base.vocabulary_size(), vocabulary_size);
-  }
-  const std::vector<Token>& tokens = base.chunks().tokens;
-  const std::span<const Token> judged(tokens.data(), std::min(tokens.size(), kMostJudged));
-  if (judged.size() >= kFewestJudged && share_surviving_round_trip(judged, tokenizer) < kLowestShare) {
-    fail(ErrorKind::invalid_argument,
-         "{} is from another vocabulary: this model's tokenizer does not give such tokens; save the logits of this "
-         "model's original",
-         base.path().string());
-  }
+void check_vocabulary_size(const LogitsReader& base, int vocabulary_size) {
+  if (base.vocabulary_size() == vocabulary_size) return;
+  fail(ErrorKind::invalid_argument,
+       "{} is from another vocabulary: it has {} tokens, and this model {}; save the logits of this model's original",
+       base.path().string(), base.vocabulary_size(), vocabulary_size);
+}
+
+void check_same_tokens(const LogitsReader& base, std::string_view text, const Tokenizer& tokenizer) {
+  // Two programs may cut a few places of one text differently, which shifts the rest. So the order does not count.
+  constexpr size_t kMostJudged = 1024;
+  std::vector<Token> ours = tokens_of(text, tokenizer);
+  ours.resize(std::min({ours.size(), base.chunks().tokens.size(), kMostJudged}));
+  std::vector<Token> theirs(base.chunks().tokens.begin(), base.chunks().tokens.begin() + std::ssize(ours));
+  std::ranges::sort(ours);
+  std::ranges::sort(theirs);
+  std::vector<Token> both;
+  std::ranges::set_intersection(ours, theirs, std::back_inserter(both));
+  if (4 * both.size() >= 3 * ours.size()) return;
+  fail(ErrorKind::invalid_argument,
+       "{} is from another vocabulary or another text: this model cuts the text into other tokens; save the logits of "
+       "this model's original on this text",
+       base.path().string());
 }
 
 void Scores::add(std::span<const float> log_probabilities, std::span<const float> base, Token next) {

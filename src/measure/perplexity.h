@@ -22,8 +22,9 @@ namespace benthic {
 Chunks cut_into_chunks(std::string_view text, const Tokenizer& tokenizer, int context, int most_chunks,
                        std::string_view origin);
 
-// Throws unless the file was made with this tokenizer, by a model with this many logits.
-void check_same_vocabulary(const LogitsReader& base, const Tokenizer& tokenizer, int vocabulary_size);
+// These throw if a logits file is from another vocabulary. Only the text can show that of one with the same size.
+void check_vocabulary_size(const LogitsReader& base, int vocabulary_size);
+void check_same_tokens(const LogitsReader& base, std::string_view text, const Tokenizer& tokenizer);
 
 // One value for each token scored so far.
 struct Scores {

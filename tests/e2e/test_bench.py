@@ -157,7 +157,7 @@ def test_flags_that_mean_nothing_here_get_a_notice(benthic, tiny):
         (["-o", "xml"], "jsonl"),
         (["-m", "./missing.gguf"], "missing.gguf"),
         (["--plot", "no/such/folder/plot.svg"], "No such file"),
-        (["--plot", "."], "is a folder"),
+        (["--plot", "."], "not a regular file"),
     ],
 )
 def test_bad_input_is_refused_before_any_work(benthic, tiny, flags, cause):

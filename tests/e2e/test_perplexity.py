@@ -70,7 +70,9 @@ def test_the_figures_follow_from_the_saved_files(benthic, tiny, fixtures, text, 
         100 * (base.argmax(-1) == changed.argmax(-1)).mean(), abs=0.01
     )
 
-    itself = benthic("perplexity", tiny, "--chunks", 2, "--kl-divergence", "--kl-divergence-base", tmp_path / "base")
+    itself = benthic(
+        "perplexity", tiny, "-f", text, "--chunks", 2, "--kl-divergence", "--kl-divergence-base", tmp_path / "base"
+    )
     assert abs(figure(itself, "Mean    KLD")) < 1e-4
     assert "[2]" in itself.stdout and "[3]" not in itself.stdout
 
@@ -102,7 +104,7 @@ def test_logits_from_another_vocabulary_are_refused(benthic, tiny, smollm, text,
     with base.open("wb") as file:
         file.write(struct.pack("8s3i", b"_logits_", 256, 49152, 1) + tokens.tobytes())
         file.truncate(file.tell() + 127 * (8 + 2 * 49152))
-    assert "another vocabulary" in benthic.error(*compare)
+    assert "another vocabulary" in benthic.error(*compare, "-f", text)
 
 
 @pytest.mark.parametrize(
@@ -113,7 +115,7 @@ def test_logits_from_another_vocabulary_are_refused(benthic, tiny, smollm, text,
         (["perplexity", "--kl-divergence", "--kl-divergence-base", "text.txt"], "not a logits file"),
         (["perplexity", "-f", "text.txt", "-c", 2], "at least 3"),
         (["perplexity", "-f", "text.txt", "--chunks", 0], "nothing to score"),
-        (["perplexity", "-f", "text.txt", "--save-all-logits", "."], "is a folder"),
+        (["perplexity", "-f", "text.txt", "--save-all-logits", "."], "not a regular file"),
         (["needle", "-f", "text.txt", "-d", "500,9000"], "too few for depth 9000"),
         (["needle", "-d", 10], "no room for text"),
         (["needle", "-d", 1000000, "--max-memory", "200M"], "memory"),
