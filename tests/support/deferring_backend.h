@@ -10,7 +10,7 @@
 namespace benthic {
 
 // Runs nothing until finish(), as a GPU may. Code that reads a result early, or lets an argument die, goes wrong on it.
-class DeferringBackend final : public Backend {
+class DeferringBackend : public Backend {
  public:
   explicit DeferringBackend(std::unique_ptr<Backend> inner) : inner_(std::move(inner)) {}
 
