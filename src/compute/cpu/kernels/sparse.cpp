@@ -41,10 +41,18 @@ void store_kv(KvType type, int head_size, const float* key, const float* value, 
 
 // Walks over the next span's blocks, which the processor cannot foresee, at the pace at which this span's are read.
 struct BlockLookahead {
+  // Each block is on another page of memory. Asking for all their ends at once overlaps the walks of the page tables.
+  BENTHIC_INLINE void touch_from(const std::byte* const* first) const {
+    for (; first != end; ++first) {
+      __builtin_prefetch(*first);
+      __builtin_prefetch(*first + block_bytes - 1);
+    }
+  }
+
   template <int kBytes>
   BENTHIC_INLINE void fetch() {
     if (block == end) return;
-    BENTHIC_UNROLL for (int line = 0; line < kBytes; line += kCacheLine) __builtin_prefetch(*block + done + line, 0, 2);
+    BENTHIC_UNROLL for (int line = 0; line < kBytes; line += kCacheLine) __builtin_prefetch(*block + done + line);
     done += kBytes;
     if (done >= block_bytes) {
       ++block;
@@ -175,6 +183,7 @@ void attend_groups(const SparseTask& task) {
     BlockLookahead lookahead{task.blocks + lesser(first + kPageBlocks, blocks),
                              task.blocks + lesser(first + 2 * kPageBlocks, blocks),
                              task.head_size / kGroupChannels * sizeof(Group)};
+    lookahead.touch_from(first == 0 ? task.blocks : lookahead.block);
     float* partials = task.partials + first / kPageBlocks * (task.head_size + kPartialExtra);
     for_each_tile(task.heads, [&]<int kRows>(int head, Constant<kRows>) {
       Tile<Group, kRows> tile{.task = task,
