@@ -101,8 +101,15 @@ def sharpen_mixed_output(model: Any) -> None:
     model.lm_head.weight.mul_(2.5)
 
 
-def add_prediction_layer(folder: Path) -> None:
+def name_layers_as_published(folder: Path) -> None:
+    """The makers call a sparse layer full_attention, and llama.cpp's converter knows no other name."""
+    path = folder / "config.json"
+    path.write_text(path.read_text().replace("indexed_attention", FULL))
+
+
+def publish_with_prediction_layer(folder: Path) -> None:
     """Published checkpoints carry multi-token-prediction tensors, which transformers ignores."""
+    name_layers_as_published(folder)
     path = folder / "model.safetensors"
     tensors = {name: tensor.clone() for name, tensor in load_file(path).items()}
     tensors["mtp.norm.weight"] = torch.ones(64, dtype=torch.bfloat16)
@@ -144,7 +151,7 @@ FIXTURES = [
         {"text_config": QWEN35, "vision_config": VISION, "tie_word_embeddings": True} | PICTURE_TOKENS,
         seed=20,
         adjust_model=lengthen_memory,
-        adjust_files=add_prediction_layer,
+        adjust_files=publish_with_prediction_layer,
     ),
     Fixture("qwen35moe", "Qwen3_5MoeForCausalLM", QWEN35_MOE, seed=21, adjust_model=lengthen_memory),
     Fixture(
@@ -154,6 +161,7 @@ FIXTURES = [
         seed=22,
         adjust_model=sharpen_mixed_output,
         adjust_tokens=add_resets_and_avoid_ties,
+        adjust_files=name_layers_as_published,
     ),
     Fixture(
         "qwen4exp-wrapped",
@@ -162,6 +170,6 @@ FIXTURES = [
         seed=23,
         adjust_model=sharpen_mixed_output,
         adjust_tokens=add_resets_and_avoid_ties,
-        adjust_files=add_prediction_layer,
+        adjust_files=publish_with_prediction_layer,
     ),
 ]
