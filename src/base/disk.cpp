@@ -7,9 +7,12 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
+#include <ctime>
 #include <utility>
 
+#include "base/error.h"
 #include "base/file.h"
 
 namespace benthic {
@@ -20,6 +23,31 @@ void make_folders(const std::filesystem::path& folder) {
   if (!problem) return;
   errno = problem.value();
   fail_with_errno("create", folder);
+}
+
+void make_private_folder(const std::filesystem::path& folder) {
+  struct stat status{};
+  if (mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST) fail_with_errno("create", folder);
+  if (stat(folder.c_str(), &status) != 0) fail_with_errno("open", folder);
+  if (!S_ISDIR(status.st_mode)) fail(ErrorKind::io, "{} is not a folder; move it away", folder.string());
+  if (status.st_uid != geteuid()) fail(ErrorKind::io, "{} belongs to another user", folder.string());
+  const bool is_private = (status.st_mode & (S_IRWXG | S_IRWXO)) == 0;
+  if (!is_private && chmod(folder.c_str(), status.st_mode & S_IRWXU) != 0) fail_with_errno("protect", folder);
+}
+
+double seconds_since_change(const std::filesystem::path& path) {
+  struct stat status{};
+  timespec now{};
+  if (stat(path.c_str(), &status) != 0 || clock_gettime(CLOCK_REALTIME, &now) != 0) return 0;
+  return static_cast<double>(now.tv_sec - status.st_ctim.tv_sec) +
+         static_cast<double>(now.tv_nsec - status.st_ctim.tv_nsec) * 1e-9;
+}
+
+void survive_file_size_limit() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGXFSZ);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 }
 
 Volume volume_of(const std::filesystem::path& path) {

@@ -11,6 +11,16 @@ namespace benthic {
 // Makes a folder and its parents, if they are not there.
 void make_folders(const std::filesystem::path& folder);
 
+// Makes a folder that only this user can enter, or makes an existing one so. Its parent must exist.
+// Throws if it belongs to someone else.
+void make_private_folder(const std::filesystem::path& folder);
+
+// Since a file's contents, name or times last changed, by the wall clock. Zero if that is not known.
+double seconds_since_change(const std::filesystem::path& path);
+
+// On this thread, a write beyond `ulimit -f` fails instead of ending the process.
+void survive_file_size_limit();
+
 struct Volume {
   uint64_t device = 0;
   uint64_t free_bytes = 0;

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/system.h"
 #include "models/settings.h"
 
 namespace benthic {
@@ -104,6 +105,25 @@ void declare_runtime_options(CommandLine& line, RuntimeOptions& options) {
   declare_memory(line, options);
   line.section("Positions (default: as in the model's files)");
   declare_positions(line, options.rope);
+  line.section("Options");
+}
+
+std::optional<uint64_t> disk_budget_from_environment() {
+  const std::optional<std::string> text = environment("BENTHIC_CACHE_DISK");
+  if (!text) return std::nullopt;
+  try {
+    return parse_size(*text);
+  } catch (const Error& error) {
+    fail(error.kind(), "BENTHIC_CACHE_DISK is '{}': {}", *text, error.what());
+  }
+}
+
+void declare_disk_cache(CommandLine& line, DiskCacheOptions& options) {
+  options.budget = disk_budget_from_environment();
+  line.section("Model");
+  const auto set_budget = [&options](const std::string& text) { options.budget = parse_size(text); };
+  line.option("--cache-disk", "SIZE", set_budget, "Disk space for prompts (default: up to 10G); 0 turns that off");
+  line.option("--cache-salt", options.salt, "Share the disk cache only with runs that give the same text");
   line.section("Options");
 }
 

@@ -46,6 +46,10 @@ class ModelFlags {
 
 // The flags of ModelFlags that fill `options`.
 void declare_runtime_options(CommandLine& line, RuntimeOptions& options);
+// Turns the disk cache on, and declares --cache-disk and --cache-salt.
+void declare_disk_cache(CommandLine& line, DiskCacheOptions& options);
+// $BENTHIC_CACHE_DISK, if it is set.
+std::optional<uint64_t> disk_budget_from_environment();
 // "f16" or "q8_0".
 KvType parse_kv_type(const std::string& text);
 const char* kv_type_name(KvType type);

@@ -74,6 +74,7 @@ Prompt single_prompt(const Package& package, const std::optional<ChatFormat>& fo
 
 int run_command(CommandLine& line) {
   ModelFlags model_flags(line);
+  declare_disk_cache(line, model_flags.options.disk_cache);
   RunFlags flags;
   declare_run_flags(line, flags);
   ChatFlags chat_flags(line);

@@ -75,11 +75,15 @@ Runtime::Runtime(const Checkpoint& checkpoint, const RuntimeOptions& options, co
     : backend_(make_cpu_backend({.threads = options.threads})),
       plan_(plan_runtime(checkpoint, *backend_, options, draft)) {
   announce(plan_, options);
-  model_ = load_model(checkpoint, *backend_, model_options(options, plan_.placement, false));
+  const ModelOptions main_options = model_options(options, plan_.placement, false);
+  // It opens first, so that new weights are hashed while they load.
+  disk_cache_ = open_disk_cache(options.disk_cache, checkpoint, main_options, *backend_);
+  model_ = load_model(checkpoint, *backend_, main_options);
   if (draft != nullptr) draft_model_ = load_model(*draft, *backend_, model_options(options, plan_.placement, true));
 
   EngineOptions engine = options.engine;
   if (engine.memory_budget == 0) engine.memory_budget = plan_.state_budget;
+  if (disk_cache_) engine.tier = disk_cache_.get();
   engine.draft_model = draft_model_.get();
   engine_ = std::make_unique<Engine>(*model_, *backend_, engine);
 }

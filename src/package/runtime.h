@@ -9,6 +9,7 @@
 #include "formats/checkpoint.h"
 #include "models/model.h"
 #include "models/options.h"
+#include "package/disk_cache.h"
 #include "package/memory_plan.h"
 #include "package/package.h"
 
@@ -20,6 +21,7 @@ struct RuntimeOptions {
   RopeOverrides rope;
   std::optional<Placement> placement;    // by default, packed if it fits
   std::optional<uint64_t> memory_limit;  // in bytes, for everything; never more than is available
+  DiskCacheOptions disk_cache;
   // The plan sets `memory_budget` if it is 0, and so the default context. The draft model is not given here.
   EngineOptions engine;
 };
@@ -46,6 +48,7 @@ class Runtime {
   // In the order of construction: each needs those before it.
   std::unique_ptr<Backend> backend_;
   MemoryPlan plan_;
+  std::unique_ptr<Tier> disk_cache_;
   std::unique_ptr<Model> model_;
   std::unique_ptr<Model> draft_model_;
   std::unique_ptr<Engine> engine_;
