@@ -12,6 +12,11 @@ from cache_trials import HARMS, Trial, entries_in
 DIGITS = "".join(map(str, range(1000)))
 
 
+@pytest.fixture(autouse=True)
+def default_budget(monkeypatch):
+    monkeypatch.delenv("BENTHIC_CACHE_DISK")
+
+
 @pytest.fixture
 def run(benthic, fixtures):
     def reply(prompt, *arguments, **options):

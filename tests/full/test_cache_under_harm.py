@@ -1,7 +1,6 @@
 """The disk cache, through 200 rounds of each harm, and on file systems that really are full or read-only."""
 
 import json
-import os
 import shutil
 import subprocess
 
@@ -27,7 +26,7 @@ def run_on_small_disk(trial, script):
     """Runs a shell script in which "$@" is the trial's command and the cache is on a private disk of 100 KiB."""
     trial.cache.mkdir()
     mount = 'mount -t tmpfs -o size=100k tmpfs "$BENTHIC_CACHE"'
-    options = {"env": {**os.environ, "BENTHIC_CACHE": str(trial.cache)}, "capture_output": True, "text": True}
+    options = {"env": trial.environment, "capture_output": True, "text": True}
     if not shutil.which("unshare") or subprocess.run([*OWN_MOUNTS, "sh", "-c", mount], **options).returncode != 0:
         pytest.skip("this user cannot mount a tmpfs in a namespace of its own")
     command = [*OWN_MOUNTS, "sh", "-ec", f"{mount}; {script}", "sh", trial.benthic, *map(str, trial.arguments)]

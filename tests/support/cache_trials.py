@@ -31,6 +31,7 @@ class Trial:
         self.benthic = benthic
         self.random = random.Random(seed)
         self.cache = folder / "cache"
+        self.environment = {**os.environ, "BENTHIC_CACHE": str(self.cache), "BENTHIC_CACHE_DISK": ""}
         self.model = shutil.copytree(fixtures / "models" / KINDS[seed % len(KINDS)], folder / "model")
         prompt = "".join(self.random.choices("bcdfgjkqvwxz0123456789", k=self.random.randint(700, 1500)))
         self.arguments = ["run", self.model, "--raw", "--json", "-p", prompt, "-n", 16, "--ignore-eos", "-s", seed]
@@ -38,7 +39,7 @@ class Trial:
         self.cold = self.run("--cache-disk", 0)
 
     def run(self, *arguments, **options):
-        result = self.benthic(*self.arguments, *arguments, env={"BENTHIC_CACHE": self.cache}, **options)
+        result = self.benthic(*self.arguments, *arguments, env=self.environment, **options)
         return json.loads(result.stdout) | {"stderr": result.stderr}
 
     def answer(self, **options):
@@ -56,9 +57,8 @@ def kill_while_writing(trial):
     """Returns whether the signal came before the run had ended."""
     wanted = trial.random.randint(1, 5)
     command = [trial.benthic, *map(str, trial.arguments)]
-    environment = {**os.environ, "BENTHIC_CACHE": str(trial.cache)}
     quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-    with subprocess.Popen(command, env=environment, **quiet) as process:
+    with subprocess.Popen(command, env=trial.environment, **quiet) as process:
         # An entry's folder appears just before its bytes are written.
         while process.poll() is None and len(list(trial.cache.glob("state/*/*/"))) < wanted:
             time.sleep(0.0001)
