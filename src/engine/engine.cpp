@@ -31,7 +31,6 @@ class Engine::Implementation {
                    {options.batch_tokens, options.max_sequences, round_up(options.checkpoint_stride, kPageTokens),
                     options.step_seconds}),
         stepper_(model, backend, memory_),
-        backend_(backend),
         least_budget_(sequence_bytes(model.layout(), sizing_.context, options.batch_tokens)) {
     publish_stats();
   }
@@ -43,7 +42,6 @@ class Engine::Implementation {
       scheduler_.cancel_all();
       settle();
     }
-    backend_.finish();
   }
 
   int context() const { return sizing_.context; }
@@ -257,7 +255,6 @@ class Engine::Implementation {
   std::unique_ptr<Drafter> drafter_;
   Scheduler scheduler_;
   Stepper stepper_;
-  Backend& backend_;
   const uint64_t least_budget_;
   int64_t steps_ = 0;
   double step_seconds_ = 0;

@@ -22,6 +22,8 @@ enum class Holder { sequence, cache };
 class Pools {
  public:
   Pools(Backend& backend, const StateLayout& layout, uint64_t budget);
+  // Waits for ops that still refer to the buffers.
+  ~Pools() { backend_.finish(); }
 
   int slot_pool() const { return static_cast<int>(pools_.size()) - 1; }
   size_t unit_bytes(int pool) const { return pools_[pool].unit_bytes; }

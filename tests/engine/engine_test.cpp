@@ -193,6 +193,35 @@ TEST_F(Requests, FailAloneWhenTheirCallbackThrows) {
   EXPECT_TRUE(rig_.agrees_with_cold(*neighbour));
 }
 
+// Writes its keys and values, and then fails as a lost file would.
+struct FailingModel final : Model {
+  explicit FailingModel(Model& real) : inner(real) {}
+  const ModelFacts& facts() const override { return inner.facts(); }
+  const StateLayout& layout() const override { return inner.layout(); }
+  void logits(Rows hidden, Rows out) override { inner.logits(hidden, out); }
+  Rows forward(std::span<const StepRun> runs, const StatePools& pools) override {
+    const Rows hidden = inner.forward(runs, pools);
+    if (--steps_left == 0) fail(ErrorKind::io, "cannot read the weights");
+    return hidden;
+  }
+
+  Model& inner;
+  int steps_left = 2;
+};
+
+TEST_F(Requests, FailWithTheModelAndLeaveTheEngineUsable) {
+  FailingModel model(*rig_.model);
+  options_.batch_tokens = 50;
+  Engine engine(model, *rig_.backend, options_);
+  const Request request = request_for(random_tokens(120, 1), 3);
+  EXPECT_EQ(error_of([&] { engine.generate(request); }), "cannot read the weights");
+  const auto retry = record_to_end(engine, request);
+  EXPECT_EQ(retry->result->reused, 50);
+  EXPECT_TRUE(rig_.agrees_with_cold(*retry));
+  engine.clear_cache();
+  EXPECT_EQ(engine.stats().used_bytes, 0U);
+}
+
 TEST_F(Requests, AreCancelledWithTheEngine) {
   auto engine = rig_.engine();
   const auto running = record(*engine, request_for({1, 2}, 100));

@@ -4,6 +4,7 @@
 
 #include "base/system.h"
 #include "engine/rig.h"
+#include "support/deferring_backend.h"
 #include "support/memory_tier.h"
 
 namespace benthic {
@@ -145,12 +146,17 @@ class Driver {
   std::unique_ptr<Engine> engine_;
 };
 
+// It shows up any result that is read, or any memory that is freed, before the back end has finished.
+std::unique_ptr<Backend> deferring_backend() {
+  return std::make_unique<DeferringBackend>(make_cpu_backend({.threads = 1}));
+}
+
 class AnyOperations : public testing::TestWithParam<std::string> {};
 
 // $BENTHIC_TEST_SEEDS makes the search longer.
 TEST_P(AnyOperations, GiveColdLogitsLeakNothingAndKeepTheBudgets) {
-  const Rig rig(GetParam());
-  const Rig draft(GetParam(), {.threads = 1}, {KvType::f16, Placement::packed, {.base = 500}});
+  const Rig rig(GetParam(), deferring_backend(), {});
+  const Rig draft(GetParam(), deferring_backend(), {KvType::f16, Placement::packed, {.base = 500}});
   const int seeds = std::stoi(environment("BENTHIC_TEST_SEEDS").value_or("4"));
   int64_t reused = 0;
   int64_t drafted = 0;

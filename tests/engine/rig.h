@@ -141,7 +141,9 @@ inline testing::AssertionResult agrees_with(const Recording& recording, const st
 // A fixture on a back end of its own.
 struct Rig {
   explicit Rig(const std::string& name, const CpuOptions& cpu = {.threads = 1}, const ModelOptions& options = {})
-      : backend(make_cpu_backend(cpu)), model(load_model(open_checkpoint(model_fixture(name)), *backend, options)) {}
+      : Rig(name, make_cpu_backend(cpu), options) {}
+  Rig(const std::string& name, std::unique_ptr<Backend> given, const ModelOptions& options)
+      : backend(std::move(given)), model(load_model(open_checkpoint(model_fixture(name)), *backend, options)) {}
 
   std::unique_ptr<Engine> engine(const EngineOptions& options = test_options()) const {
     return std::make_unique<Engine>(*model, *backend, options);
