@@ -27,7 +27,8 @@ inline float load_half(const uint8_t* bytes) { return half_to_float(load<uint16_
 
 // From each of sixteen bytes, `width` bits that start at bit `shift`.
 inline Lanes bit_field(const uint8_t* bytes, int shift, int width) {
-  return (load<Lanes>(bytes) >> shift) & static_cast<uint8_t>((1 << width) - 1);
+  const auto mask = static_cast<uint8_t>((1 << width) - 1);
+  return (load<Lanes>(bytes) >> shift) & mask;
 }
 
 // All ones in lane i if bit i is set.
