@@ -3,6 +3,7 @@
 The converter is a script in llama.cpp's source tree, which $BENTHIC_LLAMA_SOURCE names.
 """
 
+import math
 import os
 import re
 import subprocess
@@ -20,28 +21,59 @@ each_fixture = pytest.mark.parametrize("folder", FIXTURES, ids=lambda folder: fo
 LENGTHS = {"mistral": 72}
 NOT_IN_LLAMA_CPP = {"qwen3moe-fused": "llama.cpp always renormalises this family's expert weights"}
 NOT_FROM_THE_CONVERTER = {
+    "mistral": "the converter drops the sliding window",
     "qwen3moe-fused": "the converter drops norm_topk_prob",
     "gemma3-wrapped": "the converter drops the pattern of windows",
 }
 
-# The converter knows a splitter by the hash of a real vocabulary's output, so it has to be told ours.
+# The converter knows a splitter by the hash of a real vocabulary's output, so it has to be told ours. It knows sparse layers
+# only by their older name, and would describe the others as dense.
 CONVERT = """
-import runpy, sys
-sys.path[:0] = [sys.argv[1], sys.argv[1] + "/gguf-py"]
-from conversion.base import TextModel
+import json, os, runpy, sys
+source, out, *folders = sys.argv[1:]
+sys.path[:0] = [source, source + "/gguf-py"]
+from conversion.base import ModelBase, TextModel
 TextModel.get_vocab_base_pre = lambda self, tokenizer: "gpt-2"
-sys.argv = [sys.argv[1] + "/convert_hf_to_gguf.py", *sys.argv[2:]]
-runpy.run_path(sys.argv[0], run_name="__main__")
+load = ModelBase.load_hparams
+ModelBase.load_hparams = staticmethod(
+    lambda *arguments, **options: json.loads(
+        json.dumps(load(*arguments, **options)).replace("indexed_attention", "full_attention")
+    )
+)
+for folder in folders:
+    model = f"{out}/{os.path.basename(folder)}.gguf"
+    sys.argv = [source + "/convert_hf_to_gguf.py", folder, "--outtype", "f32", "--outfile", model]
+    if os.path.basename(folder).startswith(("qwen35", "qwen4exp")):
+        sys.argv.append("--no-mtp")
+    try:
+        runpy.run_path(sys.argv[0], run_name="__main__")
+    except Exception as error:
+        print(f"cannot convert {folder}: {error!r}")
 """
 
 
+@pytest.fixture(scope="module")
+def converted(tmp_path_factory):
+    """A folder with the converter's file for each fixture. One process makes them all, since torch is slow to start."""
+    source = os.environ.get("BENTHIC_LLAMA_SOURCE")
+    if not source:
+        pytest.skip("$BENTHIC_LLAMA_SOURCE does not name llama.cpp's source tree")
+    out = tmp_path_factory.mktemp("converted")
+    subprocess.run([sys.executable, "-B", "-c", CONVERT, source, out, *FIXTURES], check=True)
+    return out
+
+
 def write_logits_file(folder, path):
-    """Writes transformers' logits as llama-perplexity would, as one chunk. Returns its length."""
+    """Writes transformers' logits as llama-perplexity would, as one chunk, repeated if it is short. Returns its length."""
     tokens, rows = read_expected(folder)
     length = LENGTHS.get(folder.name, len(tokens))
+    # llama-perplexity reports nothing for fewer than 100 rows.
+    chunks = math.ceil(100 / (length - 1 - length // 2))
     with path.open("wb") as file:
-        file.write(b"_logits_" + np.array([length, rows.shape[1], 1, *tokens[:length]], "<i4").tobytes())
-        for row in rows[length // 2 : length - 1]:
+        file.write(
+            b"_logits_" + np.array([length, rows.shape[1], chunks, *list(tokens[:length]) * chunks], "<i4").tobytes()
+        )
+        for row in list(rows[length // 2 : length - 1]) * chunks:
             lowest = max(row.min(), row.max() - 16)
             step = (row.max() - lowest) / 65535
             file.write(np.array([step, lowest], "<f4").tobytes())
@@ -49,12 +81,8 @@ def write_logits_file(folder, path):
     return length
 
 
-def assert_close(perplexity, folder, model, *flags):
-    logits = model.with_suffix(".logits")
-    length = write_logits_file(folder, logits)
-    result = perplexity("-m", model, "-c", length, "-t", 1, "--kl-divergence-base", logits, "--kl-divergence", *flags)
-    divergence = float(re.search(r"Mean\s+KLD:\s+(\S+)", result.stdout + result.stderr)[1])
-    print(f"{folder.name}: mean KL divergence {divergence:.6f}")
+def assert_close(folder, divergence):
+    print(f"{folder.name}: mean KL divergence {divergence:.1e}")
     is_dense = re.fullmatch(r"(llama3?|mistral|qwen[23])(-.*)?", folder.name)
     assert abs(divergence) < (1e-5 if is_dense else 1e-4)
 
@@ -65,16 +93,20 @@ def test_our_file_gives_the_expected_logits_in_llama_cpp(folder, benthic, llama_
         pytest.skip(NOT_IN_LLAMA_CPP[folder.name])
     perplexity = llama_tool("llama-perplexity")
     benthic("quantize", folder, tmp_path / "ours.gguf", "F32")
-    assert_close(perplexity, folder, tmp_path / "ours.gguf", "-fa", "off", "-ctk", "f32", "-ctv", "f32")
+    length = write_logits_file(folder, tmp_path / "logits")
+    flags = f"-c {length} -b {length} -t 1 -fa off -ctk f32 -ctv f32 --kl-divergence".split()
+    # On a busy machine llama-perplexity can exit without printing its report.
+    for _ in range(5):
+        result = perplexity("-m", tmp_path / "ours.gguf", "--kl-divergence-base", tmp_path / "logits", *flags)
+        if report := re.search(r"Mean\s+KLD:\s+(\S+)", result.stdout + result.stderr):
+            break
+    assert report, result.stdout + result.stderr
+    assert_close(folder, float(report[1]))
 
 
 @each_fixture
-def test_the_converters_file_gives_the_expected_logits_here(folder, benthic, tmp_path):
+def test_the_converters_file_gives_the_expected_logits_here(folder, tool, converted):
     if folder.name in NOT_FROM_THE_CONVERTER:
         pytest.skip(NOT_FROM_THE_CONVERTER[folder.name])
-    source = os.environ.get("BENTHIC_LLAMA_SOURCE")
-    if not source:
-        pytest.skip("$BENTHIC_LLAMA_SOURCE does not name llama.cpp's source tree")
-    model = tmp_path / "theirs.gguf"
-    subprocess.run([sys.executable, "-c", CONVERT, source, folder, "--outtype", "f32", "--outfile", model], check=True)
-    assert_close(lambda *arguments: benthic("perplexity", *arguments), folder, model)
+    result = tool("fixture_divergence")(converted / f"{folder.name}.gguf", folder.name, cwd=folder.parents[2])
+    assert_close(folder, float(result.stdout))
