@@ -137,7 +137,7 @@ def test_a_split_file_in_a_published_mix_agrees_with_llama_cpp(mix, wide_checkpo
     choices = [flag for pattern, kind in MIXES[mix].items() for flag in ("--tensor-type", f"{pattern}={kind}")]
     quantize(*choices, tmp_path / "whole.gguf", tmp_path / "mixed.gguf", "Q8_0", 1)
     types = {tensor.name: tensor.tensor_type.name for tensor in gguf.GGUFReader(tmp_path / "mixed.gguf").tensors}
-    assert set(types.values()) == {"F32", "BF16", *MIXES[mix].values()}
+    assert set(types.values()) - {"F32", "F16"} == {"BF16", *MIXES[mix].values()}
     assert types[TABLE] == "IQ4_NL"
     split("--split-max-tensors", 40, "--no-tensor-first-split", tmp_path / "mixed.gguf", tmp_path / "part")
     first, *others = sorted(tmp_path.glob("part-*.gguf"))

@@ -118,6 +118,7 @@ TEST(HybridFamilies, NameAGgufKeyThatIsWrong) {
       {"attention.recurrent_layers", std::vector{true, true}},
       {"attention.compress_ratios", std::vector{0, 0}},
       {"attention.compress_ratios", std::vector{0, 0, -4}},
+      {"attention.compress_ratios", std::vector{0, 0, 0}},
       {"attention.indexer.top_k", 62},
       {"rope.dimension_count", 32},
       {"hyper_connection.count", 0},

@@ -20,8 +20,9 @@ namespace {
 
 // The tokens in a block of an attention layer, or 0 if it is dense.
 int read_block_tokens(const Loader& load, int layer) {
-  if (!load.settings().contains("attention.compress_ratios")) return 0;
-  const std::vector<int64_t> ratios = load.settings().integers("attention.compress_ratios");
+  const std::vector<int64_t> ratios = load.settings().contains("attention.compress_ratios")
+                                          ? load.settings().integers("attention.compress_ratios")
+                                          : std::vector<int64_t>{0};
   if (ratios.size() != 1 && std::ssize(ratios) < load.dimensions().layers) {
     load.inconsistent(
         fmt::format("attention.compress_ratios has {} entries for {} layers", ratios.size(), load.dimensions().layers));
@@ -29,6 +30,9 @@ int read_block_tokens(const Loader& load, int layer) {
   const int64_t ratio = ratios[ratios.size() == 1 ? 0 : layer];
   if (ratio < 0 || ratio > kPageTokens) {
     load.inconsistent(fmt::format("attention.compress_ratios gives layer {} blocks of {} tokens", layer, ratio));
+  }
+  if (ratio == 0 && load.has(layer_tensor(layer, "indexer.q_proj.weight"))) {
+    load.inconsistent(fmt::format("layer {} has an indexer, but attention.compress_ratios makes it dense", layer));
   }
   return static_cast<int>(ratio);
 }
