@@ -270,7 +270,7 @@ TEST(SparseShapes, ThatTheKernelsLackAreRefusedByName) {
   EXPECT_THAT(error_of([&] { bench->page_bytes({2, 48, KvType::f16, kBlock, 16}); }), testing::HasSubstr("48"));
 }
 
-TEST(BestBlocks, AgreesWithAStableSortWhateverTheTiesAndPatterns) {
+TEST(BestBlocks, AgreesWithAFullSortWhateverTheTiesAndPatterns) {
   cpu::BestBlocks best;
   for (uint64_t trial = 0; trial < 120; ++trial) {
     const size_t wanted = std::array{1, 7, 64, 512}[trial % 4];
@@ -287,8 +287,9 @@ TEST(BestBlocks, AgreesWithAStableSortWhateverTheTiesAndPatterns) {
     }
     std::vector<int32_t> expected(scores.size());
     std::iota(expected.begin(), expected.end(), 0);
-    std::stable_sort(expected.begin(), expected.end(),
-                     [&](int left, int right) { return scores[left] > scores[right]; });
+    std::sort(expected.begin(), expected.end(), [&](int left, int right) {
+      return scores[left] != scores[right] ? scores[left] > scores[right] : left < right;
+    });
     expected.resize(wanted);
     std::sort(expected.begin(), expected.end());
     std::vector<int32_t> found(wanted);

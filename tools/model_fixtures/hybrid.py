@@ -102,7 +102,7 @@ def sharpen_mixed_output(model: Any) -> None:
 
 
 def name_layers_as_published(folder: Path) -> None:
-    """The makers call a sparse layer full_attention, and llama.cpp's converter knows no other name."""
+    """The makers call a sparse layer full_attention, which transformers renames."""
     path = folder / "config.json"
     path.write_text(path.read_text().replace("indexed_attention", FULL))
 
