@@ -97,6 +97,36 @@ INSTANTIATE_TEST_SUITE_P(Shapes, DenseAttention,
                                          Case{1, 1, 80, 0, KvType::f16}, Case{7, 1, 32, 250, KvType::f16},
                                          Case{8, 1, 96, 5, KvType::q8_0}, Case{2, 2, 128, 260, KvType::q8_0}));
 
+// On 8 threads the spans of these 21 pieces are kept apart, and their results fill three rounds.
+TEST(DeepPrefill, GivesTheSameBitsOnManyThreads) {
+  constexpr int kDepth = 112 * kPageTokens;
+  constexpr int kRows = 125;
+  constexpr KvShape kShape{1, 64, KvType::f16};
+  constexpr int kWidth = 8 * kShape.head_size;
+  // Three pages stand for all, in an order with no short period.
+  std::vector<int32_t> pages{0, 1, 2};
+  while (std::ssize(pages) * kPageTokens < kDepth + kRows) pages.push_back(mix_bits(pages.size()) % 3);
+  const std::span<const int32_t> tables[] = {pages};
+  const auto attend = [&](int threads) {
+    Bench bench("", threads);
+    const size_t page_bytes = bench.backend->page_bytes(kShape);
+    const KvStore store{bench.allocate(3 * page_bytes), page_bytes, 0, 0, kShape};
+    const auto random_rows = [&](int count, int width, int seed) {
+      return bench.rows(random_values(count * width, seed, 2), width);
+    };
+    const benthic::Run filling[] = {{0, 3 * kPageTokens, tables}};
+    bench.backend->begin_step(filling);
+    bench.backend->store_kv(random_rows(3 * kPageTokens, kShape.head_size, 1),
+                            random_rows(3 * kPageTokens, kShape.head_size, 2), store);
+    const benthic::Run deep[] = {{kDepth, kRows, tables}};
+    const Rows out = bench.blank(kRows, kWidth);
+    bench.backend->begin_step(deep);
+    bench.backend->attend({random_rows(kRows, kWidth, 3), store, 0.125F, 0, {}, out});
+    return bench.read(out);
+  };
+  EXPECT_TRUE(same_bits(attend(8), attend(1)));
+}
+
 TEST(PageBytes, RefusesHeadsThatDoNotFillBlocks) {
   EXPECT_THROW(Bench().backend->page_bytes({1, 80, KvType::q8_0}), Error);
   EXPECT_THROW(Bench().backend->page_bytes({1, 24, KvType::f16}), Error);

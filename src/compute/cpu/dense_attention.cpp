@@ -10,6 +10,8 @@ namespace {
 // Queries that share a pass over the keys, unless one token has more.
 constexpr int kPieceRows = 48;
 constexpr size_t kLeastShareSpans = 2;
+// The most that spans' results take while they are kept apart, unless one piece has more.
+constexpr size_t kRoundBytes = size_t{16} << 20;
 
 int group_size(const Attention& op) { return op.queries.width / op.store.shape.head_size / op.store.shape.heads; }
 
@@ -120,25 +122,24 @@ void DenseAttention::attend_spans(const Attention& op, const Piece& piece, int f
 }
 
 // Spreads the spans of a few pieces over the threads, and then folds them in the same order as ever.
-void DenseAttention::attend_spread(const Attention& op) {
+void DenseAttention::attend_spread(const Attention& op, std::span<Piece> pieces) {
   const int head_size = op.store.shape.head_size;
   const int group = group_size(op);
   const size_t stride = head_size + kPartialExtra;
   size_t floats = 0;
   size_t spans_left = 0;
   int most_rows = 0;
-  for (Piece& piece : pieces_) {
+  for (Piece& piece : pieces) {
     piece.partials = floats;
-    floats += stride * (piece.end_span - piece.first_span) * piece.tokens * group;
-    spans_left += piece.end_span - piece.first_span;
+    floats += stride * piece.spans() * piece.tokens * group;
+    spans_left += piece.spans();
     most_rows = std::max(most_rows, piece.tokens * group);
   }
-  const int merge_cost = static_cast<int>(floats / pieces_.size() / most_rows);
+  const int merge_cost = static_cast<int>(floats / pieces.size() / most_rows);
   shares_.clear();
-  for (int index = 0; index < std::ssize(pieces_); ++index) {
-    for (int span = pieces_[index].first_span; span < pieces_[index].end_span; span = shares_.back().end_span) {
-      const int spans =
-          std::min<int>(context_.next_share(spans_left, kLeastShareSpans), pieces_[index].end_span - span);
+  for (int index = 0; index < std::ssize(pieces); ++index) {
+    for (int span = pieces[index].first_span; span < pieces[index].end_span; span = shares_.back().end_span) {
+      const int spans = std::min<int>(context_.next_share(spans_left, kLeastShareSpans), pieces[index].end_span - span);
       shares_.push_back({index, span, span + spans});
       spans_left -= spans;
     }
@@ -147,18 +148,32 @@ void DenseAttention::attend_spread(const Attention& op) {
   float* partials = partials_.take<float>(floats);
   context_.pool.run(static_cast<int>(shares_.size()), [&](int index, int thread) {
     const Share& share = shares_[index];
-    const Piece& piece = pieces_[share.piece];
+    const Piece& piece = pieces[share.piece];
     float* first = partials + piece.partials + stride * (share.first_span - piece.first_span) * piece.tokens * group;
     attend_spans(op, piece, share.first_span, share.end_span, first, thread);
   });
-  context_.for_rows(static_cast<int>(pieces_.size()) * most_rows, merge_cost, [&](int entry) {
-    const Piece& piece = pieces_[entry / most_rows];
+  context_.for_rows(static_cast<int>(pieces.size()) * most_rows, merge_cost, [&](int entry) {
+    const Piece& piece = pieces[entry / most_rows];
     const int row = entry % most_rows;
     if (row >= piece.tokens * group) return;
-    context_.kernels.finish_attention(head_size, partials + piece.partials + row * stride,
-                                      piece.end_span - piece.first_span, stride * piece.tokens * group,
+    context_.kernels.finish_attention(head_size, partials + piece.partials + row * stride, piece.spans(),
+                                      stride * piece.tokens * group,
                                       head_of(op.out, op, piece.first_row, piece.kv_head, row));
   });
+}
+
+// With many threads a whole prompt's pieces are spread, and their results would grow with the depth.
+void DenseAttention::attend_in_rounds(const Attention& op) {
+  const size_t token_bytes = sizeof(float) * (op.store.shape.head_size + kPartialExtra) * group_size(op);
+  for (std::span<Piece> left = pieces_; !left.empty();) {
+    size_t count = 0;
+    for (size_t bytes = 0; count < left.size(); ++count) {
+      bytes += token_bytes * left[count].tokens * left[count].spans();
+      if (count > 0 && bytes > kRoundBytes) break;
+    }
+    attend_spread(op, left.first(count));
+    left = left.subspan(count);
+  }
 }
 
 void DenseAttention::attend(const Attention& op) {
@@ -166,12 +181,12 @@ void DenseAttention::attend(const Attention& op) {
   size_t all_spans = 0;
   size_t longest = 0;
   for (const Piece& piece : pieces_) {
-    all_spans += piece.end_span - piece.first_span;
-    longest = std::max<size_t>(longest, piece.end_span - piece.first_span);
+    all_spans += piece.spans();
+    longest = std::max<size_t>(longest, piece.spans());
   }
   // Whole pieces are cheaper, unless one of them is so much of the work that threads would wait for it.
   const size_t threads = context_.pool.size();
-  if (threads > 1 && longest > kLeastShareSpans && 4 * threads * longest > all_spans) return attend_spread(op);
+  if (threads > 1 && longest > kLeastShareSpans && 4 * threads * longest > all_spans) return attend_in_rounds(op);
   context_.pool.run(static_cast<int>(pieces_.size()), [&](int index, int thread) {
     const Piece& piece = pieces_[index];
     attend_spans(op, piece, piece.first_span, piece.end_span, nullptr, thread);

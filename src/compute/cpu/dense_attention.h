@@ -25,6 +25,8 @@ class DenseAttention {
     int first_span;
     int end_span;
     size_t partials = 0;  // where its spans' results start, if they are kept apart
+
+    int spans() const { return end_span - first_span; }
   };
 
   // Some of a piece's spans.
@@ -36,7 +38,8 @@ class DenseAttention {
 
   void cut_into_pieces(const Attention& op);
   void attend_spans(const Attention& op, const Piece& piece, int first_span, int end_span, float* partials, int thread);
-  void attend_spread(const Attention& op);
+  void attend_spread(const Attention& op, std::span<Piece> pieces);
+  void attend_in_rounds(const Attention& op);
 
   Context& context_;
   std::vector<Piece> pieces_;
