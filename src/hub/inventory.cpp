@@ -31,17 +31,19 @@ bool is_supported(const fs::path& snapshot) {
 void list_repository(const HubSettings& settings, const std::string& repository, std::vector<StoredModel>& out) {
   const CachedRepository cache(settings.hub_cache, repository);
   const LocalSnapshot local(cache);
+  const auto add = [&](const std::string& quant, const char* kind, uint64_t bytes, const fs::path& path) {
+    out.push_back({{repository, quant}, kind, bytes, path});
+  };
   if (!local.safetensors_files.empty() && is_supported(local.folder)) {
-    out.push_back({{repository}, "safetensors", total_size(local.folder, local.safetensors_files), local.folder});
+    add("", "safetensors", total_size(local.folder, local.safetensors_files), local.folder);
   }
   for (const GgufVariant& variant : local.variants) {
-    const fs::path path = local.folder / variant.parts.front();
-    out.push_back({{repository, variant.quant}, "gguf", total_size(local.folder, variant.parts), path});
+    add(variant.quant, "gguf", total_size(local.folder, variant.parts), local.folder / variant.parts.front());
   }
   for (const auto& [quant, path] : QuantizedCache(settings.quantized_cache, repository).entries()) {
-    out.push_back({{repository, quant}, "quantised", fs::file_size(path), path});
+    if (fs::is_regular_file(path)) add(quant, "quantised", fs::file_size(path), path);
   }
-  if (const uint64_t bytes = cache.partial_bytes()) out.push_back({{repository}, "partial", bytes, cache.folder()});
+  if (const uint64_t bytes = cache.partial_bytes()) add("", "partial", bytes, cache.folder());
 }
 
 // Returns whether there was anything to remove.

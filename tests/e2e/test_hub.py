@@ -358,6 +358,13 @@ def test_an_unusable_gguf_is_refused_from_its_header(hub, write_gguf, benthic, c
     assert stored(cache) == []
 
 
+def test_a_link_to_a_quant_that_is_gone_is_not_listed(repository, pull, benthic, tmp_path):
+    quant = pull(NAME + ":Q8_0")
+    quant.unlink()
+    quant.symlink_to(tmp_path / "unplugged")
+    assert listed(benthic) == [(NAME, "safetensors")]
+
+
 def test_rm_removes_only_what_is_named(hub, files, write_gguf, pull, benthic, cache, benthic_cache, tmp_path):
     hub.add(NAME, files | write_gguf("t-Q5_K_M.gguf") | write_gguf("t-Q6_K.gguf"))
     hub.add("acme/other", files)
