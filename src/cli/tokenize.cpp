@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <optional>
 
+#include "base/console.h"
 #include "base/error.h"
 #include "cli/model_flags.h"
 #include "cli/terminal.h"
@@ -51,11 +52,12 @@ int tokenize_command(CommandLine& line) {
   line.parse();
   if (prompt && file) fail(ErrorKind::invalid_argument, "there is both a TEXT and -f; give only one");
   if (ids && count) fail(ErrorKind::invalid_argument, "there is both --ids and --count; give only one");
-  if (!prompt && !file && is_terminal(stdin)) {
+  if (!prompt && !file && input_is_terminal()) {
     fail(ErrorKind::invalid_argument, "there is no text; give it as an argument, with -f FILE, or through a pipe");
   }
 
-  const std::string text = prompt ? *prompt : read_text_file(file.value_or("/dev/stdin"));
+  std::string text = prompt.value_or("");
+  if (!prompt) text = file ? read_text_file(*file) : decode_text_file(read_input(), "the standard input");
   const Tokenizer tokenizer = open_tokenizer(locate_tokenizer(model));
   const ByteRange literal{0, parse_special ? 0 : text.size()};
   const std::vector<Token> tokens = tokenizer.encode(text, {.literal = {&literal, 1}, .add_bos = add_bos});

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import socket
 
 import pytest
 import tokenizer_checks as checks
@@ -26,6 +27,14 @@ def test_text_comes_from_an_argument_or_a_pipe(benthic, ids, smollm, reference):
     assert ids(smollm, TEXT) == ids("-m", smollm, "-p", TEXT) == ids(smollm, input=TEXT) == expected
     assert ids(smollm, "") == []
     assert benthic("tokenize", smollm, TEXT, "--count").stdout == f"{len(expected)}\n"
+
+
+def test_the_standard_input_may_be_a_socket(ids, smollm, reference):
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        ours.sendall(TEXT.encode())
+        ours.shutdown(socket.SHUT_WR)
+        assert ids(smollm, stdin=theirs) == reference.encode(TEXT).ids
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
