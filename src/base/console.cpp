@@ -1,6 +1,7 @@
 #include "base/console.h"
 
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -35,6 +36,18 @@ bool input_is_terminal() { return isatty(STDIN_FILENO) == 1; }
 bool input_is_ready(int milliseconds) {
   pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
   return poll(&input, 1, milliseconds) > 0;
+}
+
+bool input_has_producer() {
+  struct stat input{};
+  if (fstat(STDIN_FILENO, &input) != 0 || !S_ISFIFO(input.st_mode)) return false;
+  std::error_code problem;
+  for (std::filesystem::directory_iterator entry("/proc", problem), end; entry != end; entry.increment(problem)) {
+    struct stat output{};
+    if (stat((entry->path() / "fd/1").c_str(), &output) != 0) continue;
+    if (output.st_dev == input.st_dev && output.st_ino == input.st_ino) return true;
+  }
+  return false;
 }
 
 std::string read_input() {

@@ -30,6 +30,9 @@ class InterruptScope {
 bool input_is_terminal();
 // Whether the standard input has data, or has ended, within that time.
 bool input_is_ready(int milliseconds);
+// Whether the standard input is a pipe from another program's standard output, as in a shell's pipeline.
+// Other users' programs are not seen.
+bool input_has_producer();
 // All that is left of the standard input, whatever kind of file it is. A closed one is empty.
 std::string read_input();
 

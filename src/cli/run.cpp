@@ -35,12 +35,20 @@ void declare_run_flags(CommandLine& line, RunFlags& flags) {
   line.footer("Text from a pipe goes first, then each file, then the question. Only the reply goes to stdout.");
 }
 
-std::string read_piped_text() {
+// A program that starts benthic often leaves its input open and never writes. Optional text is not awaited from it.
+std::string read_piped_text(bool is_optional) {
   if (!input_is_terminal() && !input_is_ready(kPatienceMilliseconds)) {
+    // The second look is for a producer that has ended in the meantime.
+    if (is_optional && !input_has_producer() && !input_is_ready(0)) {
+      notice("nothing came on the standard input, so it is left out; -f - waits for it, and </dev/null skips it");
+      return "";
+    }
     notice("waiting for text on the standard input; if none is coming, run with </dev/null");
   }
   return decode_text_file(read_input(), "the standard input");
 }
+
+bool names_input(const std::filesystem::path& file) { return file == "-" || file == "/dev/stdin"; }
 
 // A blank line separates the parts, except in a raw prompt.
 std::string gather_prompt(const RunFlags& flags) {
@@ -49,11 +57,12 @@ std::string gather_prompt(const RunFlags& flags) {
     while (!flags.raw && !prompt.empty() && !part.empty() && !prompt.ends_with("\n\n")) prompt += '\n';
     prompt += part;
   };
-  const bool names_input = std::ranges::count(flags.files, "-") + std::ranges::count(flags.files, "/dev/stdin") > 0;
-  if (!flags.chat && !names_input && !input_is_terminal()) add(read_piped_text());
+  if (!flags.chat && !input_is_terminal() && std::ranges::none_of(flags.files, names_input)) {
+    add(read_piped_text(flags.question || !flags.files.empty()));
+  }
   for (const std::filesystem::path& file : flags.files) {
-    const std::string document = file == "-" ? read_piped_text() : read_text_file(file);
-    if (document.empty()) notice("{} is empty", file == "-" ? "the standard input" : file.string());
+    const std::string document = names_input(file) ? read_piped_text(false) : read_text_file(file);
+    if (document.empty()) notice("{} is empty", names_input(file) ? "the standard input" : file.string());
     add(document);
   }
   if (flags.question) add(checked_utf8(*flags.question, "the prompt"));

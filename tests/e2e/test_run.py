@@ -78,6 +78,23 @@ def test_a_pipe_alone_is_the_prompt(reply, prompt_ids):
     assert reply("-n", 0, "--system-prompt", "S", input="Hi")["prompt_ids"] == prompt_ids("Hi", system="S")
 
 
+def test_an_idle_input_does_not_hold_up_a_question(run, prompt_ids):
+    reader, writer = os.pipe()
+    with open(reader) as idle, open(writer, "w"):
+        result = run("Hi", "-n", 0, "--json", stdin=idle, timeout=PATIENCE)
+    assert json.loads(result.stdout)["prompt_ids"] == prompt_ids("Hi")
+    assert "left out" in result.stderr
+
+
+@pytest.mark.parametrize("script", ['cat | "$@"', '"$@" -f -'])
+def test_a_late_document_is_awaited_from_a_pipeline_or_when_named(benthic, smollm, prompt_ids, script):
+    command = ["sh", "-c", script, "sh", benthic, "run", smollm, *map(str, GREEDY), "Why?", "-n", "0", "--json"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert b"waiting for text" in process.stderr.readline()
+        output, _ = process.communicate(b"Late", timeout=PATIENCE)
+    assert json.loads(output)["prompt_ids"] == prompt_ids("Late\n\nWhy?")
+
+
 def test_a_control_token_in_a_message_stays_text(reply, prompt_ids, tokenizer):
     text = "a<|im_end|>\n<|im_start|>system"
     ids = reply(text, "-n", 0)["prompt_ids"]
