@@ -18,6 +18,32 @@ void store_f16(int head_size, const float* key, const float* value, int place, s
   }
 }
 
+constexpr int kMostMixed = 128;
+
+// Calls use(block, values) for each 32 values of a Hadamard transform of the head. Keys have a few large channels,
+// which would leave the rest of their block few levels. The transform spreads them out, and being a rotation it changes
+// no product of a query with a key.
+template <class Use>
+BENTHIC_INLINE void for_mixed_blocks(const float* head, int head_size, const Use& use) {
+  const int size = lesser(head_size & -head_size, kMostMixed);
+  const Floats factor = splat(1 / __builtin_sqrtf(static_cast<float>(size)));
+  alignas(64) float buffers[2][kMostMixed];
+  for (int first = 0; first < head_size; first += size) {
+    int from = 0;
+    for (int at = 0; at < size; at += kLanes) store(buffers[0] + at, load(head + first + at) * factor);
+    for (int stage = 1; stage < size; stage *= 2, from ^= 1) {
+      for (int at = 0; at < size / 2; at += kLanes) {
+        Floats even = load(buffers[from] + 2 * at);
+        Floats odd = load(buffers[from] + 2 * at + kLanes);
+        unzip(even, odd);
+        store(buffers[from ^ 1] + at, even + odd);
+        store(buffers[from ^ 1] + size / 2 + at, even - odd);
+      }
+    }
+    for (int at = 0; at < size; at += 32) use((first + at) / 32, buffers[from] + at);
+  }
+}
+
 // Rounds 32 values to signed bytes, against their scale as it is stored, and returns that scale.
 BENTHIC_INLINE uint16_t round_block(const float* in, std::byte* low, std::byte* high) {
   uint16_t halves[kLanes];
@@ -33,12 +59,14 @@ void store_q8(int head_size, const float* key, const float* value, int place, st
   KeyBlock* keys = reinterpret_cast<KeyBlock*>(head) + place / kLanes * (head_size / 32);
   std::byte* values = head + key_bytes<KvType::q8_0>(head_size);
   auto* value_scales = reinterpret_cast<uint16_t*>(values + head_size * kPageTokens);
-  for (int block = 0; block < head_size / 32; ++block) {
+  for_mixed_blocks(key, head_size, [&](int block, const float* mixed) {
     std::byte codes[32];
-    keys[block].scales[place % kLanes] = round_block(key + block * 32, codes, codes + kLanes);
+    keys[block].scales[place % kLanes] = round_block(mixed, codes, codes + kLanes);
     BENTHIC_UNROLL for (int quad = 0; quad < 8; ++quad) {
       keys[block].quads[quad][place % kLanes] = read<uint32_t>(codes + 4 * quad) ^ 0x80808080;
     }
+  });
+  for (int block = 0; block < head_size / 32; ++block) {
     std::byte* low = values + block * 32 * kPageTokens + place * kLanes;
     value_scales[block * kPageTokens + place] = round_block(value + block * 32, low, low + kLanes * kPageTokens);
   }
@@ -56,8 +84,10 @@ void prepare_query(KvType type, int head_size, const float* query, float scale, 
     return;
   }
   auto* blocks = static_cast<InputBlock<32>*>(out);
-  quantize_32(query, head_size, blocks);
-  for (int block = 0; block < head_size / 32; ++block) blocks[block].scale *= to_bits;
+  for_mixed_blocks(query, head_size, [&](int block, const float* mixed) {
+    quantize_32(mixed, 32, &blocks[block]);
+    blocks[block].scale *= to_bits;
+  });
 }
 
 }  // namespace
