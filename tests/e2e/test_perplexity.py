@@ -6,7 +6,7 @@ import struct
 
 import numpy as np
 import pytest
-from measuring import figure, logits_hash, write_english
+from measuring import PINNED_HASHES, figure, logits_hash, pinned_run_hash, write_english
 from tokenizers import Tokenizer
 
 
@@ -34,6 +34,12 @@ def read_logits_file(path):
 def test_decode_and_prefill_give_the_same_hash(benthic, smollm, text, kv):
     flags = ("perplexity", smollm, "-f", text, "-c", 33, "--chunks", 1, "-ctk", kv, "-ctv", kv)
     assert logits_hash(benthic(*flags, "-b", 1)) == logits_hash(benthic(*flags, "-b", 512))
+
+
+def test_prefill_gives_the_pinned_hashes(benthic, smollm, tmp_path):
+    model = tmp_path / "model.gguf"
+    benthic("quantize", smollm, model, "Q8_0")
+    assert {kv: pinned_run_hash(benthic, model, tmp_path, kv, batch=512) for kv in PINNED_HASHES} == PINNED_HASHES
 
 
 def test_the_hash_is_the_same_across_pages_and_differs_between_kv_types(benthic, tiny, text):

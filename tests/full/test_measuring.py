@@ -3,7 +3,7 @@
 import functools
 
 import pytest
-from measuring import figure, logits_hash, write_english
+from measuring import PINNED_HASHES, figure, pinned_run_hash, write_english
 
 CHUNKS = ("-c", 256, "--chunks", 4)
 KV_TYPES = ["f16", "q8_0"]
@@ -69,9 +69,8 @@ def test_we_stray_no_further_from_the_unquantised_model_than_they_do(benthic, ll
 
 
 @pytest.mark.parametrize("kv", KV_TYPES)
-def test_decode_and_prefill_give_the_same_hash_at_depth(benthic, gguf, text, kv):
-    flags = ("perplexity", gguf("Q8_0"), "-f", text, "-c", 2049, "--chunks", 1, "-ctk", kv, "-ctv", kv)
-    assert logits_hash(benthic(*flags, "-b", 1)) == logits_hash(benthic(*flags, "-b", 512))
+def test_decode_gives_the_hash_that_is_pinned_for_prefill(benthic, gguf, folder, kv):
+    assert pinned_run_hash(benthic, gguf("Q8_0"), folder, kv, batch=1) == PINNED_HASHES[kv]
 
 
 @pytest.fixture(scope="module")

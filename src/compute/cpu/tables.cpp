@@ -41,7 +41,9 @@ std::vector<KernelTable> find_tables() {
   };
   offer("scalar", scalar::fill_table);
 #ifdef BENTHIC_HAS_AVX2
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) offer("avx2", avx2::fill_table);
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("f16c")) {
+    offer("avx2", avx2::fill_table);
+  }
 #endif
 #ifdef BENTHIC_EMULATE_AVX512
   offer("avx512", avx512::fill_table);
