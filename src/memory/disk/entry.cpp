@@ -130,7 +130,10 @@ TierKey read_entry_key(const std::filesystem::path& path, const Hash& scope) {
 void read_entry(const std::filesystem::path& path, const Hash& scope, const TierKey& key, std::span<std::byte> payload,
                 ThreadPool& threads) {
   const InputFile file(path);
-  file.will_read(0, file.size());
+  // The system cuts a larger hint short.
+  for (uint64_t offset = 0; offset < sizeof(Header) + payload.size(); offset += kChunkBytes) {
+    file.will_read(offset, kChunkBytes);
+  }
   const Header header = read_header(file, scope);
   require(key_in(header) == key && header.payload_bytes == payload.size(), file);
 
