@@ -19,7 +19,8 @@ constexpr uint64_t kLongestDescription = 8192;
 struct ScopeSummary {
   Hash scope;
   uint64_t bytes = 0;
-  int64_t tokens = 0;  // in the pages of the first group
+  int64_t tokens = 0;  // in the group that has the most, since a window's pages are kept only near checkpoints
+  std::map<int, int64_t> tokens_by_group;
   int64_t checkpoints = 0;
   std::filesystem::file_time_type used = std::filesystem::file_time_type::min();
 };
@@ -31,8 +32,13 @@ std::vector<ScopeSummary> summarize(const std::vector<StoredFile>& files) {
     ScopeSummary& summary = by_scope.try_emplace(file.scope, ScopeSummary{file.scope}).first->second;
     summary.bytes += file.bytes;
     summary.used = std::max(summary.used, file.used);
-    if (file.name && file.name->part == 0) summary.tokens += file.name->tokens;
-    if (file.name && file.name->part == kCheckpointPart) ++summary.checkpoints;
+    if (!file.name) continue;
+    if (file.name->part == kCheckpointPart) {
+      ++summary.checkpoints;
+    } else {
+      summary.tokens_by_group[file.name->part] += file.name->tokens;
+      summary.tokens = std::max(summary.tokens, summary.tokens_by_group[file.name->part]);
+    }
   }
   std::vector<ScopeSummary> summaries;
   for (const auto& [scope, summary] : by_scope) summaries.push_back(summary);

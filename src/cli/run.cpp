@@ -51,22 +51,22 @@ std::string read_piped_text(bool is_optional) {
 bool names_input(const std::filesystem::path& file) { return file == "-" || file == "/dev/stdin"; }
 
 // A blank line separates the parts, except in a raw prompt.
-std::string gather_prompt(const RunFlags& flags) {
-  std::string prompt;
-  const auto add = [&](const std::string& part) {
-    while (!flags.raw && !prompt.empty() && !part.empty() && !prompt.ends_with("\n\n")) prompt += '\n';
-    prompt += part;
-  };
+void append_part(std::string& text, const std::string& part, bool raw) {
+  while (!raw && !text.empty() && !part.empty() && !text.ends_with("\n\n")) text += '\n';
+  text += part;
+}
+
+std::string gather_documents(const RunFlags& flags) {
+  std::string documents;
   if (!flags.chat && !input_is_terminal() && std::ranges::none_of(flags.files, names_input)) {
-    add(read_piped_text(flags.question || !flags.files.empty()));
+    documents = read_piped_text(flags.question || !flags.files.empty());
   }
   for (const std::filesystem::path& file : flags.files) {
     const std::string document = names_input(file) ? read_piped_text(false) : read_text_file(file);
     if (document.empty()) notice("{} is empty", names_input(file) ? "the standard input" : file.string());
-    add(document);
+    append_part(documents, document, flags.raw);
   }
-  if (flags.question) add(checked_utf8(*flags.question, "the prompt"));
-  return prompt;
+  return documents;
 }
 
 Prompt single_prompt(const Package& package, const std::optional<ChatFormat>& format, Conversation conversation,
@@ -75,8 +75,13 @@ Prompt single_prompt(const Package& package, const std::optional<ChatFormat>& fo
     conversation.messages.push_back({Role::user, text});
     return format->render(conversation);
   }
-  if (!raw) notice("the model has no chat template, so it continues the prompt as plain text");
   return raw_prompt(package.tokenizer, text, package.stop_tokens, raw ? ControlTokens::parsed : ControlTokens::literal);
+}
+
+// A window or recurrent state resumes only at a boundary, so another question about the same documents needs one.
+void mark_end_of_documents(Prompt& prompt, const Prompt& without_question) {
+  const auto end = std::ranges::mismatch(prompt.tokens, without_question.tokens).in1;
+  prompt.boundaries.push_back(static_cast<int>(end - prompt.tokens.begin()));
 }
 
 }  // namespace
@@ -94,7 +99,9 @@ int run_command(CommandLine& line) {
          "--raw has no conversation; leave out -i, the system prompt and template options");
   }
 
-  const std::string text = gather_prompt(flags);
+  const std::string documents = gather_documents(flags);
+  std::string text = documents;
+  if (flags.question) append_part(text, checked_utf8(*flags.question, "the prompt"), flags.raw);
   const bool chats = flags.chat || (!flags.raw && !flags.question && flags.files.empty() && input_is_terminal());
   if (!chats && text.empty()) {
     fail(ErrorKind::invalid_argument, "the prompt is empty; give one as an argument, with -f or through a pipe");
@@ -117,7 +124,12 @@ int run_command(CommandLine& line) {
     session.talk_at_terminal(text);
     return 0;
   }
-  const Prompt prompt = single_prompt(package, format, chat_flags.opening(), text, flags.raw);
+  if (!format && !flags.raw) notice("the model has no chat template, so it continues the prompt as plain text");
+  const Conversation opening = chat_flags.opening();
+  Prompt prompt = single_prompt(package, format, opening, text, flags.raw);
+  if (flags.question && !documents.empty()) {
+    mark_end_of_documents(prompt, single_prompt(package, format, opening, documents, flags.raw));
+  }
   const std::unique_ptr<Runtime> runtime = model_flags.load(package);
   const InterruptScope interrupt(InterruptScope::Mode::once);
   print_reply(runtime->engine(), package.tokenizer, prompt, options, output, interrupt);

@@ -6,7 +6,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from cache_trials import HARMS, Trial, entries_in
+from cache_trials import HARMS, KINDS, Trial, entries_in
 
 # The fixture's vocabulary has no token of several digits, and a page of its state takes 32 KiB.
 DIGITS = "".join(map(str, range(1000)))
@@ -39,6 +39,23 @@ def test_a_second_run_over_a_file_computes_nothing_and_prints_the_same(benthic, 
     assert second.stdout == first.stdout != ""
     assert [path.stat().st_ino for path in entries_in(benthic_cache)] == inodes
     assert json.loads(benthic(*command, "--json", "Was it calm?").stdout)["computed"] < 15
+
+
+@pytest.mark.parametrize("model", KINDS)
+def test_another_question_computes_nothing_of_the_document_on_any_kind_of_model(benthic, fixtures, tmp_path, model):
+    document = tmp_path / "digits.txt"
+    document.write_text(DIGITS[:700] + "\n")
+
+    def ask(question, *flags):
+        common = ("-f", document, "--json", "-n", 4, "--ignore-eos", "--temp", 0, "-t", 1)
+        return json.loads(benthic("run", fixtures / "models" / model, *common, *flags, question).stdout)
+
+    first = ask("Who?")
+    # The last token of a reply is sampled and never computed.
+    assert int(benthic("cache").stdout.splitlines()[1].split()[2]) == len(first["prompt_ids"]) + 3
+    second = ask("How?")
+    assert second["reused"] > 700
+    assert second["ids"] == ask("How?", "--cache-disk", 0)["ids"]
 
 
 @pytest.mark.parametrize("seed", range(4))
