@@ -15,6 +15,13 @@ constexpr int kMostPadding = 512;
 // Always read, whatever the allowance, so that a sequence which has caught up stays so.
 constexpr int kFreeBacklog = 32;
 
+// The next length at which the state must be kept. A model that can be rewound has none.
+int next_checkpoint(const StateLayout& layout, const Sequence& sequence, int length) {
+  const auto next = sequence.checkpoints.upper_bound(length);
+  const bool stops = !is_rewindable(layout) && sequence.uses_cache() && next != sequence.checkpoints.end();
+  return stops ? *next : std::numeric_limits<int>::max();
+}
+
 }  // namespace
 
 Drafter::Drafter(Model& model, Backend& backend, const MemoryOptions& memory, int target_vocabulary_size)
@@ -35,7 +42,8 @@ void Drafter::close(Sequence& sequence) {
   memory_.trim();
 }
 
-void Drafter::catch_up(std::span<const DraftOrder> orders, int allowance) {
+// One step, whose tokens come off the allowance. Returns whether a checkpoint cut it short for some sequence.
+bool Drafter::read_backlog(std::span<const DraftOrder> orders, int& allowance) {
   std::vector<Piece> pieces;
   std::vector<Sequence*> readers;
   for (const auto& [sequence, most] : orders) {
@@ -45,7 +53,8 @@ void Drafter::catch_up(std::span<const DraftOrder> orders, int allowance) {
       state = sequence->uses_cache() ? memory_.open_cached(history, history.size() - 1) : memory_.open_empty();
     if (!state) continue;
 
-    const int count = std::min(history.size() - state->length, std::max(allowance, kFreeBacklog));
+    const int end = std::min(history.size(), next_checkpoint(memory_.layout(), *sequence, state->length));
+    const int count = std::min(end - state->length, std::max(allowance, kFreeBacklog));
     const auto is_foreign = [&](Token token) { return token >= runner_.vocabulary_size(); };
     if (count == 0 || std::ranges::any_of(std::span(history.tokens).subspan(state->length, count), is_foreign))
       continue;
@@ -55,12 +64,20 @@ void Drafter::catch_up(std::span<const DraftOrder> orders, int allowance) {
     readers.push_back(sequence);
   }
 
+  bool was_cut_short = false;
   const float* row = runner_.forward(pieces).data();
   for (size_t index = 0; index < pieces.size(); ++index, row += runner_.hidden_size()) {
-    SequenceState& state = *readers[index]->draft_state;
+    Sequence& sequence = *readers[index];
+    SequenceState& state = *sequence.draft_state;
+    const int checkpoint = next_checkpoint(memory_.layout(), sequence, state.length);
     state.hidden.assign(row, row + runner_.hidden_size());
-    memory_.advance(state, readers[index]->history, pieces[index].count);
+    memory_.advance(state, sequence.history, pieces[index].count);
+    if (state.length != checkpoint) continue;
+    memory_.checkpoint(state, sequence.history);
+    memory_.trim();
+    was_cut_short = was_cut_short || state.length < sequence.history.size();
   }
+  return was_cut_short;
 }
 
 // The request's own sampler draws the token, with the random number that the main model will use at that position.
@@ -110,7 +127,8 @@ void Drafter::end_trials(std::vector<Trial>& trials) {
 }
 
 void Drafter::draft(std::span<const DraftOrder> orders, int allowance) {
-  catch_up(orders, allowance);
+  while (read_backlog(orders, allowance) && allowance > 0) {
+  }
   std::vector<Trial> trials;
   for (const auto& [sequence, most] : orders) {
     std::optional<SequenceState>& state = sequence->draft_state;

@@ -36,7 +36,7 @@ class Drafter {
     SequenceState state;
   };
 
-  void catch_up(std::span<const DraftOrder> orders, int allowance);
+  bool read_backlog(std::span<const DraftOrder> orders, int& allowance);
   void run_trials(std::vector<Trial>& trials);
   bool extend(Trial& trial, std::span<const float> logits);
   void end_trials(std::vector<Trial>& trials);

@@ -101,6 +101,22 @@ TEST_P(Speculating, AStopInsideADraftLeavesStateThatCanBeResumed) {
   EXPECT_TRUE(rig_.agrees_with_cold(*resumed));
 }
 
+// A template that drops a reply's reasoning makes each turn part from the one before at its last boundary. Reading the
+// prompt again would take the draft model 13 steps.
+TEST_P(Speculating, TheDraftModelResumesFromABoundaryToo) {
+  options_.batch_tokens = 32;
+  const auto engine = rig_.engine(options_);
+  request_.prompt = random_tokens(400, 1);
+  request_.boundaries = {390};
+  engine->generate(request_);
+
+  request_.prompt[390] ^= 1;
+  request_.max_tokens = 7;
+  const auto next_turn = record_to_end(*engine, request_);
+  EXPECT_EQ(next_turn->result->drafts_accepted, 5);
+  EXPECT_TRUE(rig_.agrees_with_cold(*next_turn));
+}
+
 TEST_P(Speculating, HonoursItsLimits) {
   const auto engine = rig_.engine(options_);
   request_.speculation.min_tokens = 6;
