@@ -84,8 +84,20 @@ TEST(Plan, CountsTheContextThatYarnAdds) {
   EXPECT_EQ(plan_model(open_fixture("qwen3"), test_backend(), options).facts.trained_context, 16384);
 }
 
+TEST(Plan, RefusesPositionFlagsThatWouldHaveNoEffect) {
+  const auto error = [](const char* fixture, const RopeOverrides& rope) {
+    return planning_error(open_fixture(fixture), {.rope = rope});
+  };
+  EXPECT_THAT(error("qwen3", {.scaling = RopeScaling::yarn}), HasSubstr("add --rope-scale"));
+  EXPECT_THAT(error("qwen3", {.scaling = RopeScaling::linear}), HasSubstr("add --rope-scale"));
+  EXPECT_THAT(error("qwen3", {.factor = 4, .original_context = 1024}), HasSubstr("add --rope-scaling yarn"));
+  EXPECT_THAT(error("qwen3", {.scaling = RopeScaling::none, .factor = 4}), HasSubstr("takes no scale"));
+  EXPECT_EQ(error("qwen3-yarn", {.scaling = RopeScaling::yarn}), "no error");
+  EXPECT_EQ(error("qwen3-yarn", {.original_context = 512}), "no error");
+}
+
 TEST(Loading, NamesAnyTensorThatIsMissingOrHasTheWrongShape) {
-  for (const char* fixture : {"qwen2", "qwen3moe", "qwen3moe-fused", "gemma3-wrapped"}) {
+  for (const char* fixture : {"qwen2", "qwen3moe", "qwen3moe-fused", "gemma3-wrapped", "qwen35moe", "qwen4exp"}) {
     const Checkpoint imported = import_fixture(fixture);
     for (const Checkpoint& checkpoint : {open_fixture(fixture), imported}) {
       for (const Tensor& tensor : checkpoint.tensors) {

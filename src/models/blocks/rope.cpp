@@ -27,6 +27,19 @@ void check_overrides(const RopeOverrides& overrides) {
   check(overrides.original_context, 0, "YaRN's original context");
 }
 
+// A flag that had no effect would leave a long context running on positions that the user did not ask for.
+void check_overrides_apply(const RopeOverrides& overrides, RopeScaling scaling, double factor) {
+  if (scaling == RopeScaling::none && overrides.factor && factor != 1) {
+    fail(ErrorKind::invalid_argument, "--rope-scaling none takes no scale; leave out one of the two flags");
+  }
+  if (scaling != RopeScaling::none && overrides.scaling && !overrides.factor && factor == 1) {
+    fail(ErrorKind::invalid_argument, "--rope-scaling needs a factor, and the model has none; add --rope-scale");
+  }
+  if (scaling != RopeScaling::yarn && overrides.original_context) {
+    fail(ErrorKind::invalid_argument, "--yarn-orig-ctx applies only to YaRN; add --rope-scaling yarn");
+  }
+}
+
 // A factor of 0 in a file means that there is none.
 double read_factor(const Metadata& settings) {
   for (const std::string_view key : {"rope.scaling.factor", "rope.scale_linear"}) {
@@ -98,6 +111,7 @@ Rope::Rope(Loader& load, double default_base) {
   if (scaling == RopeScaling::none && overrides.factor) scaling = RopeScaling::linear;
   scaling = overrides.scaling.value_or(scaling);
   const double factor = overrides.factor.value_or(read_factor(settings));
+  check_overrides_apply(overrides, scaling, factor);
   if (scaling == RopeScaling::linear) {
     for (double& frequency : frequencies_) frequency /= factor;
   }

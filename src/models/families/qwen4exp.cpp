@@ -226,7 +226,8 @@ Tensor take_ngram_table(Importer& importer, const std::string& source, int colum
     const Tensor& shard = shards.emplace_back(importer.take(name));
     if (shard.columns() != columns) {
       fail_as_inconsistent(importer.config(),
-                           fmt::format("the rows of tensor {} have {} values, not {}", name, shard.columns(), columns));
+                           fmt::format("the tensor {} has the wrong shape: its rows have {} values, not {}", shard.name,
+                                       shard.columns(), columns));
     }
     rows += shard.rows();
   }
