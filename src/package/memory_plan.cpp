@@ -31,6 +31,10 @@ uint64_t room_beside(uint64_t weight_bytes, uint64_t memory) {
   const uint64_t state = footprint.state_bytes(context);
   const int fitting = largest_context(footprint, context, room_beside(plan.weight_bytes, plan.usable_bytes));
   std::string remedy = "free some memory or choose a smaller model";
+  // Experts in safetensors are joined or cut apart as they load, so they cannot stay in their file.
+  if (footprint.mapped_bytes > footprint.packed_bytes / 2 && state <= room_beside(0, plan.usable_bytes)) {
+    remedy = "most of these weights cannot run from their file, so write a GGUF file with `benthic quantize`";
+  }
   if (plan.placement == Placement::packed) remedy = "leave out --placement packed";
   if (fitting > 0) remedy = fmt::format("use -c {} or less, or 8-bit keys and values (-ctk q8_0 -ctv q8_0)", fitting);
   fail(ErrorKind::out_of_memory,

@@ -49,6 +49,10 @@ TEST(MemoryPlan, ARefusalNamesWhatWouldFit) {
   EXPECT_TRUE(
       error_of([] { plan_memory(example(), 3000 * kMiB, 0, Placement::packed); }).ends_with("--placement packed"));
   EXPECT_TRUE(error_of([] { plan_memory(example(), 100 * kMiB, 0, {}); }).ends_with("a smaller model"));
+  Footprint rearranged = example();
+  rearranged.mapped_bytes = 3800 * kMiB;
+  EXPECT_TRUE(error_of([&] { plan_memory(rearranged, 3000 * kMiB, 0, {}); }).ends_with("`benthic quantize`"));
+  EXPECT_TRUE(error_of([&] { plan_memory(rearranged, 100 * kMiB, 0, {}); }).ends_with("a smaller model"));
 }
 
 TEST(MemoryPlan, NoPlanExceedsTheMemoryAndNothingThatFitsIsRefused) {
