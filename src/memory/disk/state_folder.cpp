@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <functional>
 #include <map>
+#include <tuple>
 #include <utility>
 
 #include "base/disk.h"
@@ -52,7 +53,7 @@ uint64_t total_bytes(const std::vector<StoredFile>& files) {
 }
 
 void sort_by_worth(std::vector<StoredFile>& files) {
-  std::ranges::stable_sort(files, std::greater(), &StoredFile::used);
+  std::ranges::sort(files, std::greater(), [](const StoredFile& file) { return std::tie(file.used, file.path); });
   std::map<std::pair<Hash, Hash>, std::vector<size_t>> pages_by_end;
   for (size_t index = 0; index < files.size(); ++index) {
     if (is_whole_page(files[index])) pages_by_end[{files[index].scope, files[index].name->chain}].push_back(index);
