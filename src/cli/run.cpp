@@ -125,7 +125,7 @@ int run_command(CommandLine& line) {
     return 0;
   }
   if (!format && !flags.raw) notice("the model has no chat template, so it continues the prompt as plain text");
-  const Conversation opening = chat_flags.opening();
+  const Conversation& opening = chat_flags.opening();
   Prompt prompt = single_prompt(package, format, opening, text, flags.raw);
   if (flags.question && !documents.empty()) {
     mark_end_of_documents(prompt, single_prompt(package, format, opening, documents, flags.raw));
