@@ -37,6 +37,8 @@ inline simde__m512i gather(const simde__m512i& indices, const uint32_t* table) {
 
 }  // namespace benthic::emulated
 
+#undef _mm512_cvtps_ph
+#undef _mm512_i32gather_epi32
 #undef _mm512_srai_epi32
 #define _mm512_cvtepi32_epi16 benthic::emulated::convert<int16_t, int32_t, __m256i>
 #define _mm512_cvtepi32_epi8 benthic::emulated::convert<int8_t, int32_t, __m128i>
