@@ -134,9 +134,10 @@ int run(const std::vector<std::string>& arguments) {
     for (const int depth : {64, 4096}) measure_scheduling(package, engine, depth);
   }
   if (mode == "reprint") {
-    const std::string question =
-        "```python\n" + settings_file() + "```\nPrint this whole file again, with queue_size set to 5.";
-    compare_lookup(package, engine, mode, question, "```python\n", 1000);
+    const std::string file = settings_file();
+    const std::string question = "```python\n" + file + "```\nPrint this whole file again, with queue_size set to 5.";
+    // Without the first line, a small model may answer with a program that would make the change.
+    compare_lookup(package, engine, mode, question, "```python\n" + file.substr(0, file.find('\n') + 1), 1000);
   }
   if (mode == "prose") {
     compare_lookup(package, engine, mode, "Write a long essay on the history of lighthouses.", "", 400);

@@ -26,7 +26,7 @@ struct DiskTierOptions {
   Hash settings;      // everything else that decides an entry's bytes
   std::string about;  // what `benthic cache` shows
   int threads = 0;    // that read an entry; 0 is one per usable core
-  size_t queue_bytes = size_t{128} << 20;
+  size_t queue_bytes = size_t{32} << 20;
   // With more weights than this to hash, look-ups miss until that is done instead of waiting for it.
   uint64_t most_awaited_bytes = uint64_t{8} << 30;
 };
