@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/allocator.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -95,6 +96,7 @@ int status_for(ErrorKind kind) {
 
 int main(int count, char** arguments) {
   using namespace benthic;
+  return_large_blocks_when_freed();
   set_notice_sink(print_notice);
   try {
     const int status = dispatch({arguments + 1, arguments + count});
