@@ -38,6 +38,7 @@ Prompt ChatFormat::render(const Conversation& conversation, Ending ending) const
 
   Prompt prompt{.tokens = tokenizer_.encode(text.bytes(), {.literal = literal, .add_bos = true})};
   prompt.stop_tokens = stop_tokens_;
+  prompt.tools = conversation.tools;
   // No message can spell an ender, so each one is the template's. The first token may be a BOS that is also the EOS.
   for (int index = 2; index < std::ssize(prompt.tokens); ++index) {
     if (includes(message_enders_, prompt.tokens[index - 1])) prompt.boundaries.push_back(index);

@@ -33,6 +33,7 @@ struct Tool {
   std::string name;
   std::string description;
   std::string parameters;  // a JSON Schema; empty for none
+  bool strict = false;     // a keyword that decoding cannot enforce is refused, instead of being relaxed
 };
 
 struct Conversation {

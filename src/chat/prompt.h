@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/numbers.h"
+#include "chat/message.h"
 
 namespace benthic {
 
@@ -21,6 +22,7 @@ struct Prompt {
   std::vector<int> boundaries;  // indexes at which one message has ended and the next begins
   std::vector<Token> stop_tokens;
   Next next = Next::continuation;
+  std::vector<Tool> tools;  // that the reply may call
 };
 
 // The markers around reasoning. They count only where the vocabulary has them as tokens.

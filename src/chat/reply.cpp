@@ -20,7 +20,8 @@ class ReplyStream {
     return !is_cancelled();
   }
 
-  bool take_token(Token token) {
+  bool take_token(Token token, std::span<const float> logits) {
+    if (listener_.on_token) listener_.on_token(token, logits);
     deliver(decoder_.push(token));
     return !decoder_.stop_string() && !is_cancelled();
   }
@@ -55,17 +56,19 @@ class ReplyStream {
 
 }  // namespace
 
-Reply generate_reply(Engine& engine, const Tokenizer& tokenizer, const Prompt& prompt, const ReplyOptions& options,
-                     ReplyListener listener) {
+Replier::Replier(Tokenizer tokenizer) : tokenizer_(std::move(tokenizer)) {}
+
+Reply Replier::generate(Engine& engine, const Prompt& prompt, const ReplyOptions& options,
+                        ReplyListener listener) const {
   Reply reply;
   const auto keep = [&reply](Reply finished) { reply = std::move(finished); };
-  engine.generate(reply_request(tokenizer, prompt, options, std::move(listener), keep));
+  engine.generate(request(prompt, options, std::move(listener), keep));
   if (reply.result.error) std::rethrow_exception(reply.result.error);
   return reply;
 }
 
-Request reply_request(const Tokenizer& tokenizer, const Prompt& prompt, const ReplyOptions& options,
-                      ReplyListener listener, std::function<void(Reply)> on_reply) {
+Request Replier::request(const Prompt& prompt, const ReplyOptions& options, ReplyListener listener,
+                         std::function<void(Reply)> on_reply) const {
   Request request = options.request;
   request.prompt = prompt.tokens;
   request.boundaries = prompt.boundaries;
@@ -74,9 +77,9 @@ Request reply_request(const Tokenizer& tokenizer, const Prompt& prompt, const Re
     if (options.ignore_stop_tokens) request.sampling.logit_bias.push_back({token, -INFINITY});
   }
   const auto stream =
-      std::make_shared<ReplyStream>(ReplyDecoder(tokenizer, prompt.next, options.stop_strings), std::move(listener));
+      std::make_shared<ReplyStream>(ReplyDecoder(tokenizer_, prompt.next, options.stop_strings), std::move(listener));
   request.on_progress = [stream](const Progress& progress) { return stream->take_progress(progress); };
-  request.on_token = [stream](Token token, std::span<const float>) { return stream->take_token(token); };
+  request.on_token = [stream](Token token, std::span<const float> logits) { return stream->take_token(token, logits); };
   request.on_finish = [stream, on_reply = std::move(on_reply)](const Result& result) {
     on_reply(stream->finish(result));
   };

@@ -110,7 +110,7 @@ Reply print_reply(Engine& engine, const Tokenizer& tokenizer, const Prompt& prom
     };
   }
 
-  Reply reply = generate_reply(engine, tokenizer, prompt, options, std::move(listener));
+  Reply reply = Replier(tokenizer).generate(engine, prompt, options, std::move(listener));
   bar.finish();
   if (output == ReplyOutput::json) answer.write(json_of(prompt, reply));
   reasoning.end_line();

@@ -5,6 +5,7 @@
 #include <functional>
 #include <limits>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -15,6 +16,8 @@
 #include "engine/sampler.h"
 
 namespace benthic {
+
+class Constraint;
 
 enum class RequestId : uint64_t {};
 // A sequence's state that the engine holds, apart from its cache, until Engine::release.
@@ -81,6 +84,9 @@ struct Request {
   std::vector<Token> stop_tokens;
   int max_tokens = std::numeric_limits<int>::max();  // to sample; 0 only computes the prompt and the forced tokens
   Speculation speculation;
+  std::shared_ptr<Constraint> constraint;  // it has state, so it serves this request alone
+  // Work that nobody waits for: it runs only while no other request does, and ends as cancelled when one comes.
+  bool when_idle = false;
 
   // When the history fills the context, keep its first `keep` tokens (-1 is the prompt), drop the older half of the
   // rest and go on. A prompt that is too long is cut in the same way, instead of being refused.
@@ -105,6 +111,9 @@ struct Request {
   // token is of the prompt, forced or sampled. Positions count tokens that a context shift dropped.
   std::function<void(int position, std::span<const float> logits)> on_logits;
   int logits_from = 0;
+  // The final hidden row of each prompt token from `hidden_from` on, once each and in order.
+  std::function<void(int position, std::span<const float> hidden)> on_hidden;
+  int hidden_from = 0;
   // Exactly once, last. It must not throw.
   std::function<void(const Result&)> on_finish;
 };

@@ -198,8 +198,9 @@ Reply reply_to(const std::vector<Token>& tokens, const ReplyOptions& options = {
     streamed += text;
   };
   Reply reply;
-  const Request request = reply_request(make_tokenizer(), {.next = next}, options, listener,
-                                        [&](Reply finished) { reply = std::move(finished); });
+  const Request request = Replier(make_tokenizer()).request({.next = next}, options, listener, [&](Reply finished) {
+    reply = std::move(finished);
+  });
   const bool ran_out = std::ranges::all_of(tokens, [&](Token token) { return request.on_token(token, {}); });
   request.on_finish({.reason = ran_out ? FinishReason::stop_token : FinishReason::stopped});
   EXPECT_EQ(streamed, reply.message.text);
