@@ -21,6 +21,7 @@ void Scheduler::insert_by_age(Sequences& sequences, std::unique_ptr<Sequence> se
 }
 
 void Scheduler::add(std::unique_ptr<Sequence> sequence) {
+  if (!sequence->request().when_idle) cancel_idle_work();
   if (rewindable_) sequence->checkpoints.clear();
   sequence->checkpoints.insert(sequence->prompt_end());
   waiting_.push_back(std::move(sequence));
@@ -36,6 +37,14 @@ void Scheduler::cancel(RequestId id) {
 void Scheduler::cancel_all() {
   for (const Sequences* sequences : {&waiting_, &running_}) {
     for (const auto& sequence : *sequences) sequence->finish(FinishReason::cancelled);
+  }
+}
+
+void Scheduler::cancel_idle_work() {
+  for (const Sequences* sequences : {&waiting_, &running_}) {
+    for (const auto& sequence : *sequences) {
+      if (sequence->request().when_idle) sequence->finish(FinishReason::cancelled);
+    }
   }
 }
 
@@ -55,7 +64,7 @@ void Scheduler::admit() {
 }
 
 Scheduler::Admission Scheduler::admit(Sequence& sequence) {
-  if (sequence.finished()) return Admission::passed_over;
+  if (sequence.finished() || (sequence.request().when_idle && !running_.empty())) return Admission::passed_over;
   if (sequence.leader != nullptr && sequence.leader->state.length < sequence.shared_length) {
     return Admission::passed_over;
   }

@@ -100,7 +100,8 @@ void BlockedLogits::assign(std::span<const float> logits) {
   if ((sound[0] & sound[1] & sound[2] & sound[3]) == 0) {
     fail(ErrorKind::malformed, "the model gave a logit that is NaN or infinite; its weights may be damaged");
   }
-  if (maximum == -infinity) fail(ErrorKind::invalid_argument, "every token is forbidden; allow some in logit_bias");
+  if (maximum == -infinity)
+    fail(ErrorKind::invalid_argument, "every token that could come next is forbidden; allow some in logit_bias");
 }
 
 Token BlockedLogits::most_likely() const {

@@ -49,7 +49,11 @@ void Scheduler::plan_drafts(std::span<Sequence* const> decoding) {
     if (most < std::max(1, speculation.min_tokens)) continue;
     if (speculation.lookup) sequence->draft = sequence->lookup.draft(sequence->history.tokens, most);
     if (std::ssize(sequence->draft) < speculation.min_tokens) sequence->draft.clear();
-    if (sequence->draft.empty() && speculation.draft_model && drafter_ != nullptr) orders.push_back({sequence, most});
+    // A draft that leaves what the constraint forces is sure to fail.
+    std::vector<Token> expected = sequence->expected(most);
+    if (std::ranges::mismatch(expected, sequence->draft).in1 != expected.end()) sequence->draft = std::move(expected);
+    if (sequence->draft.empty() && !sequence->finished() && speculation.draft_model && drafter_ != nullptr)
+      orders.push_back({sequence, most});
   }
   if (orders.empty()) return;
 
@@ -66,7 +70,9 @@ void Scheduler::plan_prefill(std::vector<Sequence*>& prefilling, int decodes) {
   int planned = 0;
   bool a_prompt_ends = false;
   for (Sequence* sequence : prefilling) {
-    const int room = std::min(options_.batch_tokens, pacer_.allowance(decodes, sequence->state.length)) - planned;
+    // Idle work takes short steps too, as if beside a decode, so that the next request does not wait for it.
+    const int beside = std::max(decodes, sequence->request().when_idle ? 1 : 0);
+    const int room = std::min(options_.batch_tokens, pacer_.allowance(beside, sequence->state.length)) - planned;
     // A long prompt may not hold up the first token of one that has overtaken it.
     if (room <= 0 || (a_prompt_ends && decodes == 0 && sequence->remaining() > room)) break;
     sequence->chunk = std::min({room, sequence->remaining(), tokens_to_checkpoint(*sequence)});

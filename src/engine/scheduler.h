@@ -54,6 +54,7 @@ class Scheduler {
  private:
   // In admission.cpp.
   enum class Admission { started, passed_over, no_room };
+  void cancel_idle_work();
   void admit();
   Admission admit(Sequence& sequence);
   void release_saved_state();

@@ -1,10 +1,13 @@
 #include "engine/sequence.h"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <utility>
 
 #include "base/error.h"
 #include "base/system.h"
+#include "engine/constraint.h"
 
 namespace benthic {
 namespace {
@@ -32,9 +35,9 @@ void check_request(const Request& request, int context, int vocabulary_size) {
     fail(ErrorKind::context_overflow, "the prompt has {} tokens, but the context holds {}; shorten it or raise -c",
          known, context);
   }
-  if (prompt_size >= context && request.context_shift && request.on_logits) {
+  if (prompt_size >= context && request.context_shift && (request.on_logits || request.on_hidden)) {
     fail(ErrorKind::context_overflow,
-         "a context shift would drop prompt tokens whose logits are wanted: {} tokens in a context of {}; raise -c",
+         "a context shift would drop prompt tokens whose outputs are wanted: {} tokens in a context of {}; raise -c",
          prompt_size, context);
   }
   check_tokens(request.prompt, "the prompt", vocabulary_size);
@@ -42,6 +45,7 @@ void check_request(const Request& request, int context, int vocabulary_size) {
   check_at_least(request.max_tokens, 0, "the limit on new tokens");
   check_at_least(request.keep, -1, "the number of tokens to keep");
   check_at_least(request.logits_from, 0, "the first position for logits");
+  check_at_least(request.hidden_from, 0, "the first position for hidden rows");
   check_at_least(request.speculation.min_tokens, 0, "the shortest draft");
   check_at_least(request.speculation.max_tokens, 0, "the longest draft");
   if (const float least = request.speculation.min_probability; !(least >= 0 && least <= 1)) {
@@ -64,6 +68,7 @@ Sequence::Sequence(Request request, int context, int vocabulary_size)
       sampler_(request_.sampling, vocabulary_size),
       context_(context),
       next_logits_(request_.logits_from),
+      next_hidden_(request_.hidden_from),
       submitted_at_(seconds_now()) {
   check_request(request_, context, vocabulary_size);
   history.tokens = std::move(request_.prompt);
@@ -88,9 +93,14 @@ void Sequence::guarded(const Action& action) {
   }
 }
 
-int Sequence::first_needed() const {
+int Sequence::first_with_logits() const {
   const int last = history.size() - 1;
   return request_.on_logits ? std::min(next_logits_ - dropped_, last) : last;
+}
+
+int Sequence::first_needed() const {
+  const bool owes_hidden = request_.on_hidden && next_hidden_ < prompt_end_;
+  return owes_hidden ? std::min(next_hidden_, first_with_logits()) : first_with_logits();
 }
 
 bool Sequence::needs_last_logits() const {
@@ -101,6 +111,13 @@ int Sequence::draft_room() const {
   if (result.tokens.empty() || remaining() != 1) return 0;
   const int to_limit = request_.max_tokens - static_cast<int>(result.tokens.size()) - 1;
   return std::min({request_.speculation.max_tokens, to_limit, context_ - history.size() - 1});
+}
+
+std::vector<Token> Sequence::expected(int most) {
+  std::vector<Token> tokens;
+  if (request_.constraint) guarded([&] { tokens = request_.constraint->expected(most); });
+  BENTHIC_CHECK(std::ssize(tokens) <= most);
+  return tokens;
 }
 
 Token Sequence::choose(std::span<const float> logits, int drafted) {
@@ -142,11 +159,35 @@ void Sequence::report_progress() {
   });
 }
 
+void Sequence::take_hidden(int index, std::span<const float> hidden) {
+  if (!request_.on_hidden || index != next_hidden_ || index >= prompt_end_) return;
+  guarded([&] { request_.on_hidden(next_hidden_++, hidden); });
+}
+
 void Sequence::take_logits(int index, std::span<const float> logits) {
   guarded([&] {
     if (request_.on_logits && index + dropped_ == next_logits_) request_.on_logits(next_logits_++, logits);
     if (index + 1 == history.size()) add_token(logits);
   });
+}
+
+std::span<const float> Sequence::constrained(std::span<const float> logits) {
+  const std::span<const uint64_t> allowed =
+      request_.constraint ? request_.constraint->allowed() : std::span<const uint64_t>();
+  if (allowed.empty()) return logits;
+  masked_logits_.assign(logits.size(), -INFINITY);
+  for (size_t word = 0; word < allowed.size() && word * 64 < logits.size(); ++word) {
+    const size_t first = word * 64;
+    if (allowed[word] == ~uint64_t{0} && first + 64 <= logits.size()) {
+      std::copy_n(&logits[first], 64, &masked_logits_[first]);
+      continue;
+    }
+    for (uint64_t bits = allowed[word]; bits != 0; bits &= bits - 1) {
+      const size_t token = first + std::countr_zero(bits);
+      if (token < logits.size()) masked_logits_[token] = logits[token];
+    }
+  }
+  return masked_logits_;
 }
 
 void Sequence::add_token(std::span<const float> logits) {
@@ -155,13 +196,14 @@ void Sequence::add_token(std::span<const float> logits) {
   if (request_.max_tokens == 0) return finish(FinishReason::max_tokens);
   if (history.size() >= context_) return finish(FinishReason::context_full);
 
-  const Token token = choose(logits, 0);
+  const Token token = choose(constrained(logits), 0);
   if (std::ranges::find(request_.stop_tokens, token) != request_.stop_tokens.end()) {
     result.stop_token = token;
     return finish(FinishReason::stop_token);
   }
   history.tokens.push_back(token);
   result.tokens.push_back(token);
+  if (request_.constraint) request_.constraint->accept(token);
   if (request_.on_token && !request_.on_token(token, logits)) return finish(FinishReason::stopped);
   if (std::ssize(result.tokens) == request_.max_tokens) return finish(FinishReason::max_tokens);
   if (history.size() == context_ && !request_.context_shift) return finish(FinishReason::context_full);

@@ -28,13 +28,16 @@ class Sequence {
   bool uses_cache() const { return request_.use_cache && request_.resume_from == SavedState::none; }
   // Known tokens that have yet to go through the model.
   int remaining() const { return history.size() - state.length; }
-  // The first token whose logits are wanted.
+  // The first token whose logits are wanted, and the first whose logits or hidden row is.
+  int first_with_logits() const;
   int first_needed() const;
   // Whether a history that is wholly cached still needs the logits after its last token.
   bool needs_last_logits() const;
   // How many drafted tokens could be used.
   int draft_room() const;
-  // What the sampler would choose after the history, if its last `drafted` tokens had been sampled.
+  // What the constraint says must come next, as a draft of at most `most` tokens.
+  std::vector<Token> expected(int most);
+  // What the sampler would choose after the history, with no constraint, if its last `drafted` tokens had been sampled.
   Token choose(std::span<const float> logits, int drafted);
 
   // Called whenever the state has been opened.
@@ -43,6 +46,7 @@ class Sequence {
   void count_computed(int count);
   // Called when the step's draft has been verified.
   void count_draft(int accepted);
+  void take_hidden(int index, std::span<const float> hidden);
   // Takes the logits after the token at `index`. After the history's last token, they add the next one or end the
   // reply.
   void take_logits(int index, std::span<const float> logits);
@@ -71,18 +75,21 @@ class Sequence {
 
  private:
   void report_progress();
+  std::span<const float> constrained(std::span<const float> logits);
   void add_token(std::span<const float> logits);
   template <class Action>
   void guarded(const Action& action);
 
   Request request_;
   Sampler sampler_;
+  std::vector<float> masked_logits_;
   int context_;
   int keep_ = 0;
   int prompt_end_ = 0;
   int reached_ = 0;      // the longest that the state has been
   int dropped_ = 0;      // by context shifts
   int next_logits_ = 0;  // the position that on_logits is owed next
+  int next_hidden_ = 0;  // and on_hidden
   size_t next_forced_ = 0;
   bool finished_ = false;
   double submitted_at_;

@@ -67,13 +67,16 @@ void Stepper::deliver_logits() {
   std::vector<const float*> hidden;
   for (Work& work : works_) {
     Sequence& sequence = *work.sequence;
+    for (int index = work.first_output; index < chunk_end(sequence); ++index) {
+      sequence.take_hidden(index, {hidden_row(work, index), static_cast<size_t>(runner_.hidden_size())});
+    }
     if (sequence.finished()) continue;
     if (sequence.chunk == 0 && !sequence.needs_last_logits()) {
       sequence.take_logits(work.first_output, {});
       continue;
     }
     const int end = chunk_end(sequence) + draft_size(sequence);
-    for (int index = std::max(work.first_output, sequence.first_needed()); index < end; ++index) {
+    for (int index = std::max(work.first_output, sequence.first_with_logits()); index < end; ++index) {
       rows.push_back({&work, index});
       hidden.push_back(hidden_row(work, index));
     }

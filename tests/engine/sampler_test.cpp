@@ -176,7 +176,7 @@ TEST(Sampler, BiasFavoursAndForbids) {
   EXPECT_EQ(greedy({0, -infinity}, {.logit_bias = {{1, 100}}}), 0);
   EXPECT_EQ(support({9, 0, 0}, {.logit_bias = {{0, -infinity}}}), (std::set<Token>{1, 2}));
   EXPECT_EQ(error_of([] { greedy({1}, {.logit_bias = {{0, -infinity}}}); }),
-            "every token is forbidden; allow some in logit_bias");
+            "every token that could come next is forbidden; allow some in logit_bias");
 }
 
 TEST(Sampler, SurvivesExtremeValues) {
