@@ -47,6 +47,25 @@ Prompt ChatFormat::render(const Conversation& conversation, Ending ending) const
   return prompt;
 }
 
+Prompt ChatFormat::render_next_start(const Conversation& conversation) const {
+  const auto followed_by = [&](const char* text) {
+    Conversation longer = conversation;
+    if (longer.messages.empty() || longer.messages.back().tool_calls.empty()) {
+      longer.messages.push_back({Role::user, text});
+      return render(longer);
+    }
+    for (const ToolCall& call : conversation.messages.back().tool_calls) {
+      longer.messages.push_back({.role = Role::tool, .text = text, .tool_call_id = call.id, .tool_name = call.name});
+    }
+    return render(longer);
+  };
+  Prompt start = followed_by("a");
+  const Prompt other = followed_by("7");
+  start.tokens.erase(std::ranges::mismatch(start.tokens, other.tokens).in1, start.tokens.end());
+  std::erase_if(start.boundaries, [&](int boundary) { return boundary > std::ssize(start.tokens); });
+  return start;
+}
+
 void ChatFormat::add_ender_of(Role role, std::vector<Token>& tokens) const {
   for (const Token token : tokenizer_.encode(template_.text_after(role))) {
     if (is_blank(tokenizer_.piece(token))) continue;

@@ -20,6 +20,9 @@ class ChatFormat {
   // The tokens depend on nothing but the conversation. They start with at most one BOS.
   Prompt render(const Conversation& conversation, Ending ending = Ending::reply) const;
 
+  // What every prompt starts with that adds a user's message, or the results of its calls, to this conversation.
+  Prompt render_next_start(const Conversation& conversation) const;
+
   const ChatTemplate& chat_template() const { return template_; }
   // With the token that ends the assistant's turn in the template.
   const std::vector<Token>& stop_tokens() const { return stop_tokens_; }

@@ -11,8 +11,9 @@
 namespace benthic {
 
 enum class Ending {
-  reply,    // with the opening of the assistant's next turn
-  history,  // after the last message
+  reply,         // with the opening of the assistant's next turn
+  history,       // after the last message
+  continuation,  // inside the last message, which is the assistant's: the reply holds only what it adds
 };
 
 // A model's Jinja template, and what trial renderings showed that it can express. Any thread may use it.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -9,6 +11,7 @@
 namespace benthic {
 
 class Tokenizer;
+struct ReplySyntax;
 
 // Tokens for the engine, and how to read what follows them.
 struct Prompt {
@@ -16,13 +19,17 @@ struct Prompt {
     continuation,  // more of the same text
     reply,         // a turn of the assistant, which may begin with reasoning
     reasoning,     // a turn whose reasoning the template has opened
+    answer,        // more of an answer that has begun
   };
 
   std::vector<Token> tokens;
   std::vector<int> boundaries;  // indexes at which one message has ended and the next begins
   std::vector<Token> stop_tokens;
   Next next = Next::continuation;
-  std::vector<Tool> tools;  // that the reply may call
+  std::vector<Tool> tools;                    // that the reply may call
+  std::shared_ptr<const ReplySyntax> syntax;  // how the template writes reasoning and calls; null without a template
+  std::vector<std::string> call_ids;          // that the conversation has used
+  std::string answer;                         // so far, with Next::answer
 };
 
 // The markers around reasoning. They count only where the vocabulary has them as tokens.

@@ -1,8 +1,11 @@
 #include "chat/reply.h"
 
+#include <algorithm>
 #include <cmath>
 #include <memory>
 
+#include "base/error.h"
+#include "chat/chat_format.h"
 #include "chat/reply_decoder.h"
 #include "engine/engine.h"
 
@@ -84,6 +87,27 @@ Request Replier::request(const Prompt& prompt, const ReplyOptions& options, Repl
     on_reply(stream->finish(result));
   };
   return request;
+}
+
+bool Replier::prepare_next_turn(Engine& engine, const ChatFormat& format, const Conversation& conversation,
+                                const Prompt& prompt, const Reply& reply, const ReplyOptions& options) {
+  if (!options.request.use_cache || reply.result.truncated) return false;
+  std::vector<Token> computed = prompt.tokens;
+  computed.insert(computed.end(), reply.result.tokens.begin(), reply.result.tokens.end());
+  try {
+    Prompt next = format.render_next_start(conversation);
+    const auto [in_computed, in_next] = std::ranges::mismatch(computed, next.tokens);
+    if (in_computed == computed.end() || in_next == next.tokens.end()) return false;
+    engine.submit({.prompt = std::move(next.tokens),
+                   .boundaries = std::move(next.boundaries),
+                   .max_tokens = 0,
+                   .when_idle = true,
+                   .cache_salt = options.request.cache_salt});
+    return true;
+  } catch (const Error&) {
+    // The next turn meets the same refusal, and has someone to tell.
+    return false;
+  }
 }
 
 }  // namespace benthic

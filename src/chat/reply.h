@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,7 +20,9 @@
 
 namespace benthic {
 
+class ChatFormat;
 class Engine;
+class ReplyGrammars;
 
 enum class ToolChoice { automatic, none, required };
 
@@ -39,6 +42,8 @@ struct ReplyOptions {
   ToolChoice tool_choice = ToolChoice::automatic;
   std::vector<std::string> allowed_tools;  // by default, all of the prompt's
   bool parallel_calls = true;
+  // False lets the model write any call, and reports those that are invalid. A required call is constrained anyway.
+  bool constrain_calls = true;
 };
 
 // Every member is optional. They are called on the thread that steps the engine.
@@ -71,7 +76,7 @@ struct Reply {
   Result result;  // its reason is `stopped` only for a stop string
 };
 
-// Writes replies in one vocabulary, and keeps the grammars that they needed. Any thread may use it.
+// Writes replies in one vocabulary, and keeps the grammars that they needed. Copies share them. Any thread may use it.
 class Replier {
  public:
   explicit Replier(Tokenizer tokenizer);
@@ -79,13 +84,22 @@ class Replier {
   // Waits for the reply, and throws if the request is refused or fails.
   Reply generate(Engine& engine, const Prompt& prompt, const ReplyOptions& options, ReplyListener listener = {}) const;
   // The same work, as a request for Engine::submit. `on_reply` is called once, last, and must not throw.
+  // Throws invalid_argument for a bad schema, grammar or choice of tools, and for a strict tool that cannot be
+  // enforced.
   Request request(const Prompt& prompt, const ReplyOptions& options, ReplyListener listener,
                   std::function<void(Reply)> on_reply) const;
+
+  // A template may write a finished turn differently from how it was generated, as when it drops the reasoning. If so,
+  // this submits idle work that computes the new form before the next message comes, and returns true. Some thread has
+  // to step the engine. `conversation` ends with the reply's message; the other arguments are those of that turn.
+  static bool prepare_next_turn(Engine& engine, const ChatFormat& format, const Conversation& conversation,
+                                const Prompt& prompt, const Reply& reply, const ReplyOptions& options);
 
   const Tokenizer& tokenizer() const { return tokenizer_; }
 
  private:
   Tokenizer tokenizer_;
+  std::shared_ptr<ReplyGrammars> grammars_;
 };
 
 }  // namespace benthic

@@ -40,13 +40,13 @@ bool ChatFlags::any_given() const {
          !template_path_.empty();
 }
 
-std::optional<ChatFormat> ChatFlags::format_for(const Package& package) const {
+std::optional<ChatFormats> ChatFlags::formats_for(const Package& package) const {
   if (!template_path_.empty()) {
-    return ChatFormat(package.tokenizer, template_source_, package.stop_tokens, template_path_);
+    return ChatFormats(ChatFormat(package.tokenizer, template_source_, package.stop_tokens, template_path_));
   }
   if (package.chat_template.empty()) return std::nullopt;
   try {
-    return ChatFormat(package.tokenizer, package.chat_template, package.stop_tokens);
+    return ChatFormats(package.tokenizer, package.chat_template, package.tool_template, package.stop_tokens);
   } catch (const Error& error) {
     fail(error.kind(), "{}; give another with --chat-template-file", error.what());
   }

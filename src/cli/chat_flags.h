@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "chat/chat_format.h"
+#include "chat/chat_formats.h"
 #include "cli/command_line.h"
 #include "package/package.h"
 
@@ -21,7 +21,7 @@ class ChatFlags {
   // A conversation before its first question.
   const Conversation& opening() const { return opening_; }
   // None if neither the model nor a flag has a template.
-  std::optional<ChatFormat> format_for(const Package& package) const;
+  std::optional<ChatFormats> formats_for(const Package& package) const;
 
  private:
   Conversation opening_;

@@ -69,7 +69,7 @@ std::string gather_documents(const RunFlags& flags) {
   return documents;
 }
 
-Prompt single_prompt(const Package& package, const std::optional<ChatFormat>& format, Conversation conversation,
+Prompt single_prompt(const Package& package, const std::optional<ChatFormats>& format, Conversation conversation,
                      const std::string& text, bool raw) {
   if (format) {
     conversation.messages.push_back({Role::user, text});
@@ -111,7 +111,7 @@ int run_command(CommandLine& line) {
   const Package package = model_flags.open();
   const ReplyOptions options = reply_flags.options_for(package);
   const ReplyOutput output = flags.json ? ReplyOutput::json : ReplyOutput::text;
-  const std::optional<ChatFormat> format = flags.raw ? std::nullopt : chat_flags.format_for(package);
+  const std::optional<ChatFormats> format = flags.raw ? std::nullopt : chat_flags.formats_for(package);
   if (!format && (chats || chat_flags.any_given())) {
     fail(ErrorKind::invalid_argument,
          "the model has no chat template; give one with --chat-template-file, or continue a prompt with --raw");
@@ -119,7 +119,7 @@ int run_command(CommandLine& line) {
 
   if (chats) {
     const std::unique_ptr<Runtime> runtime = model_flags.load(package);
-    ChatSession session(runtime->engine(), package.tokenizer, *format, chat_flags.opening(), options, output);
+    ChatSession session(runtime->engine(), package.tokenizer, format->plain(), chat_flags.opening(), options, output);
     if (!input_is_terminal()) return session.talk_through_pipe(text) ? 0 : kInterrupted;
     session.talk_at_terminal(text);
     return 0;
