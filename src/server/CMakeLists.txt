@@ -4,3 +4,6 @@ find_package(nlohmann_json REQUIRED)
 benthic_layer(server USES chat package LINKS nlohmann_json::nlohmann_json)
 target_link_libraries(benthic_server PRIVATE Boost::headers OpenSSL::Crypto)
 target_compile_definitions(benthic_server PRIVATE BENTHIC_VERSION="${PROJECT_VERSION}")
+
+include(web/embed.cmake)
+benthic_embed_page(benthic_server)

@@ -1,0 +1,28 @@
+# Defines page_files() from the files in assets/, and from marked, which cuts Markdown into tokens for the page.
+
+find_file(BENTHIC_MARKED_JS NAMES marked.umd.min.js marked.umd.js PATHS /usr/share /usr/local/share
+          PATH_SUFFIXES javascript/marked DOC "The UMD build of marked, version 4 or later")
+
+function(benthic_embed_page target)
+  file(GLOB paths CONFIGURE_DEPENDS ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/assets/*)
+  if(BENTHIC_MARKED_JS)
+    list(APPEND paths ${BENTHIC_MARKED_JS})
+    set(entries "")
+  else()
+    message(WARNING "The server's page will show Markdown as plain text. Install libjs-marked, or set BENTHIC_MARKED_JS.")
+    set(entries "      {\"marked.js\", \"\"},\n")
+  endif()
+  foreach(path IN LISTS paths)
+    cmake_path(GET path FILENAME name)
+    if(path STREQUAL BENTHIC_MARKED_JS)
+      set(name marked.js)
+    endif()
+    file(READ ${path} hex HEX)
+    file(SIZE ${path} size)
+    string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
+    string(APPEND entries "      {\"${name}\", {\"${escaped}\", ${size}}},\n")
+  endforeach()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${paths})
+  configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/page_files.cpp.in page_files.cpp @ONLY)
+  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/page_files.cpp)
+endfunction()
