@@ -109,6 +109,20 @@ class Engine::Implementation {
     });
   }
 
+  size_t exported_bytes(int tokens) const { return memory_.exported_bytes(tokens); }
+
+  bool export_state(SavedState state, std::span<std::byte> out) {
+    bool found = false;
+    with_turn([&] { found = saved_.export_to(state, out); });
+    return found;
+  }
+
+  bool import_state(std::span<const Token> tokens, std::span<const std::byte> bytes) {
+    bool added = false;
+    with_turn([&] { added = memory_.import_state({{tokens.begin(), tokens.end()}}, bytes); });
+    return added;
+  }
+
   void set_batch_tokens(int tokens) {
     check_batch_tokens(tokens);
     with_turn([&] { scheduler_.set_batch_tokens(tokens); });
@@ -282,6 +296,13 @@ void Engine::serve(const std::stop_token& stop) { implementation_->serve(stop); 
 SavedState Engine::synthesize(std::span<const Token> tokens) { return implementation_->synthesize(tokens); }
 SavedState Engine::duplicate(SavedState state) { return implementation_->duplicate(state); }
 void Engine::release(SavedState state) { implementation_->release(state); }
+size_t Engine::exported_bytes(int tokens) const { return implementation_->exported_bytes(tokens); }
+bool Engine::export_state(SavedState state, std::span<std::byte> out) {
+  return implementation_->export_state(state, out);
+}
+bool Engine::import_state(std::span<const Token> tokens, std::span<const std::byte> bytes) {
+  return implementation_->import_state(tokens, bytes);
+}
 void Engine::set_batch_tokens(int tokens) { implementation_->set_batch_tokens(tokens); }
 void Engine::set_budgets(uint64_t memory, uint64_t cache) { implementation_->set_budgets(memory, cache); }
 void Engine::clear_cache() { implementation_->clear_cache(); }

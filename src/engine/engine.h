@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -87,6 +88,14 @@ class Engine {
   SavedState duplicate(SavedState state);
   // The engine itself releases saved states if a request could not run otherwise.
   void release(SavedState state);
+
+  // The size of the state after this many tokens, outside the engine.
+  size_t exported_bytes(int tokens) const;
+  // Fills `out`, which has that size, with bytes that depend on the state's tokens alone. False if the state is gone.
+  bool export_state(SavedState state, std::span<std::byte> out);
+  // Adds to the cache what export_state() gave for these tokens, with the same model and settings. False, with
+  // nothing added, if running requests leave no room.
+  bool import_state(std::span<const Token> tokens, std::span<const std::byte> bytes);
 
   void set_batch_tokens(int tokens);
   // Evicts and pauses until the budgets hold. Throws if `memory` is above the first budget or below one full context.

@@ -42,6 +42,13 @@ const SequenceState* SavedStates::find(SavedState id, const History& history, in
   return state.length <= first_needed || hidden_row_serves ? &state : nullptr;
 }
 
+bool SavedStates::export_to(SavedState id, std::span<std::byte> out) {
+  const auto found = entries_.find(id);
+  if (found == entries_.end()) return false;
+  memory_.export_state(found->second.state, out);
+  return true;
+}
+
 void SavedStates::release(SavedState id) {
   if (auto entry = entries_.extract(id)) memory_.drop(entry.mapped().state);
 }

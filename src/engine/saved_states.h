@@ -19,6 +19,8 @@ class SavedStates {
   SavedState duplicate(SavedState id);
   // The state, if it is still held and can lead to the logits from `first_needed` on.
   const SequenceState* find(SavedState id, const History& history, int first_needed) const;
+  // False if the state is no longer held.
+  bool export_to(SavedState id, std::span<std::byte> out);
   void release(SavedState id);
   // False if there is none.
   bool release_oldest();

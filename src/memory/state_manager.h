@@ -69,6 +69,13 @@ class StateManager {
   void detach(SequenceState& state, const History& history);
   void drop(SequenceState& state);
 
+  // A state as plain bytes: each group's pages that are still read, then the slot, then the hidden row as F32.
+  // In state_bytes.cpp.
+  size_t exported_bytes(int length) const;
+  void export_state(const SequenceState& state, std::span<std::byte> out);
+  // Leaves the state in the cache.
+  bool import_state(const History& history, std::span<const std::byte> bytes);
+
   // Evicts until the cache is within its budget.
   void trim();
   void clear();
