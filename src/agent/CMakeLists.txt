@@ -1,0 +1,1 @@
+benthic_layer(agent USES chat)
