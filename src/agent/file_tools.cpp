@@ -1,0 +1,223 @@
+#include "agent/file_tools.h"
+
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+
+#include "agent/json.h"
+#include "agent/line_reader.h"
+#include "agent/result_text.h"
+#include "base/error.h"
+#include "text/utf8.h"
+
+namespace benthic {
+namespace {
+
+using Kind = FolderItem::Kind;
+
+constexpr size_t kFooterBytes = 128;
+constexpr size_t kHintBytes = 400;
+constexpr size_t kMatchBytes = 300;  // of a matching line
+constexpr int kMostMatches = 50;
+
+// These are in every prompt, so they are short.
+const Tool kReadFile{"read_file", "Read a text file. Leave out the line numbers to read all of it.", R"({
+  "type": "object",
+  "properties": {
+    "path": {"type": "string"},
+    "start_line": {"type": "integer", "minimum": 1},
+    "end_line": {"type": "integer", "minimum": 1}},
+  "required": ["path"]})"};
+const Tool kListFiles{"list_files", "List the files in a folder. The top folder is \".\".", R"({
+  "type": "object",
+  "properties": {"path": {"type": "string"}},
+  "required": ["path"]})"};
+const Tool kSearchFiles{"search_files", "Find the lines that contain some words, in all files or under a path.", R"({
+  "type": "object",
+  "properties": {"words": {"type": "string"}, "path": {"type": "string"}},
+  "required": ["words"]})"};
+
+// Lines of valid UTF-8, up to a limit.
+class Page {
+ public:
+  explicit Page(size_t bytes) : bytes_(bytes) {}
+
+  // False, adding nothing, if the line does not fit.
+  bool add(std::string_view line) {
+    const std::string valid = repair_utf8(line);
+    if (text_.size() + valid.size() + 1 > bytes_) return false;
+    text_ += valid + "\n";
+    return true;
+  }
+
+  bool empty() const { return text_.empty(); }
+  std::string text() const { return text_.substr(0, text_.size() - 1); }
+  std::string with_footer(const std::string& footer) const { return fmt::format("{}[{}]", text_, footer); }
+
+ private:
+  size_t bytes_;
+  std::string text_;
+};
+
+std::string lower_case(std::string text) {
+  for (char& character : text) {
+    if (character >= 'A' && character <= 'Z') character += 'a' - 'A';
+  }
+  return text;
+}
+
+int64_t line_number(const JsonField& field, int64_t fallback) {
+  if (!field) return fallback;
+  // JSON Schema counts 2.0 as an integer.
+  const double number = field.value().is_number() ? field.value().real() : 0;
+  if (number < 1 || number != std::floor(number)) field.refuse("expected a line number, from 1");
+  return static_cast<int64_t>(std::min(number, 1e18));
+}
+
+std::string listing(const ConfinedFile& folder, size_t bytes) {
+  const std::vector<FolderItem> items = folder.items();
+  Page page(bytes);
+  for (size_t shown = 0; shown < items.size(); ++shown) {
+    const FolderItem& item = items[shown];
+    // Whole paths, which a small model can copy into its next call.
+    if (page.add((folder.path() / item.name).string() + (item.kind == Kind::folder ? "/" : ""))) continue;
+    return page.with_footer(fmt::format("And {} more. search_files finds a file by its name.", items.size() - shown));
+  }
+  return items.empty() ? "The folder is empty." : page.text();
+}
+
+// The lines and paths that contain every one of some words, in either case.
+class Search {
+ public:
+  Search(const ConfinedFolder& root, const std::string& words, size_t bytes, std::stop_token stop)
+      : root_(root), page_(bytes), stop_(std::move(stop)) {
+    std::istringstream stream(lower_case(words));
+    for (std::string word; stream >> word;) words_.push_back(word);
+    if (words_.empty()) fail(ErrorKind::invalid_argument, "there are no words to search for; give at least one");
+  }
+
+  std::string under(ConfinedFile start) {
+    visit(std::move(start));
+    if (is_full_) return page_.with_footer("There are more matches. Add a word, or give a path.");
+    return page_.empty() ? "Nothing contains all of those words. Try fewer, or others." : page_.text();
+  }
+
+ private:
+  // Where the first word is, if all are there.
+  size_t match(const std::string& text) const {
+    const std::string lower = lower_case(text);
+    const auto occurs = [&lower](const std::string& word) { return lower.find(word) != std::string::npos; };
+    return std::ranges::all_of(words_, occurs) ? lower.find(words_.front()) : std::string::npos;
+  }
+
+  void add(const std::string& line) { is_full_ = is_full_ || ++matches_ > kMostMatches || !page_.add(line); }
+
+  void visit(ConfinedFile file) {
+    const std::filesystem::path path = file.path();
+    if (!file.is_folder()) return scan(path, LineReader(std::move(file), stop_));
+    for (const FolderItem& item : file.items()) {
+      if (stop_.stop_requested()) fail(ErrorKind::cancelled, "the search was cancelled");
+      if (is_full_) return;
+      // What a link may lead to is found under its own name.
+      if (item.name.starts_with('.') || item.kind == Kind::link || item.kind == Kind::other) continue;
+      if (match(item.name) != std::string::npos)
+        add((path / item.name).string() + (item.kind == Kind::folder ? "/" : ""));
+      try {
+        visit(root_.open(path / item.name));
+      } catch (const Error& error) {
+        // Binary, unreadable and vanished files are passed over.
+        if (error.kind() == ErrorKind::cancelled) throw;
+      }
+    }
+  }
+
+  void scan(const std::filesystem::path& path, LineReader lines) {
+    for (std::string line; !is_full_ && lines.next(line);) {
+      const size_t place = match(line);
+      if (place == std::string::npos) continue;
+      size_t start = line.size() <= kMatchBytes ? 0 : place - std::min(place, kMatchBytes / 3);
+      while (start > 0 && (line[start] & 0xC0) == 0x80) --start;
+      const std::string rest = repair_utf8(std::string_view(line).substr(start, 2 * kMatchBytes));
+      add(fmt::format("{}:{}: {}{}{}", path.string(), lines.number(), start > 0 ? "..." : "",
+                      start_of(rest, kMatchBytes), rest.size() > kMatchBytes ? "..." : ""));
+    }
+  }
+
+  const ConfinedFolder& root_;
+  std::vector<std::string> words_;
+  Page page_;
+  std::stop_token stop_;
+  int matches_ = 0;
+  bool is_full_ = false;
+};
+
+class FileTools {
+ public:
+  FileTools(const std::filesystem::path& root, size_t result_bytes)
+      : root_(root), page_bytes_(std::max(result_bytes, 2 * kFooterBytes) - kFooterBytes) {}
+
+  std::string read(const JsonField& arguments, const std::stop_token& stop) const {
+    const std::string path = arguments["path"].string();
+    const int64_t first = line_number(arguments["start_line"], 1);
+    const int64_t last = line_number(arguments["end_line"], INT64_MAX);
+    if (last < first) fail(ErrorKind::invalid_argument, "end_line {} is before start_line {}", last, first);
+    ConfinedFile file = open(path);
+    if (file.is_folder()) {
+      fail(ErrorKind::invalid_argument, "{} is a folder. It has:\n{}", path, listing(file, kHintBytes));
+    }
+
+    LineReader lines(std::move(file), stop);
+    Page page(page_bytes_);
+    for (std::string line; lines.next(line);) {
+      const int64_t number = lines.number();
+      if (number < first || (number <= last && page.add(line))) continue;
+      if (!page.empty()) return page.with_footer(fmt::format("The file goes on at start_line {}.", number));
+      page.add(start_of(repair_utf8(line), page_bytes_ - 1));
+      return page.with_footer(fmt::format("Line {} is too long, and is cut here.", number));
+    }
+    if (lines.number() == 0) return "The file is empty.";
+    if (page.empty()) fail(ErrorKind::invalid_argument, "{} ends at line {}, before start_line", path, lines.number());
+    return page.text();
+  }
+
+  std::string list(const JsonField& arguments, const std::stop_token&) const {
+    const std::string path = arguments["path"].string_or_empty();
+    const ConfinedFile folder = open(path);
+    if (!folder.is_folder()) fail(ErrorKind::invalid_argument, "{} is a file; read it with read_file", path);
+    return listing(folder, page_bytes_);
+  }
+
+  std::string search(const JsonField& arguments, const std::stop_token& stop) const {
+    return Search(root_, arguments["words"].string(), page_bytes_, stop)
+        .under(open(arguments["path"].string_or_empty()));
+  }
+
+ private:
+  // A model that guessed a path is shown what there is.
+  ConfinedFile open(const std::string& path) const {
+    try {
+      return root_.open(path);
+    } catch (const Error& error) {
+      fail(error.kind(), "{}. The top folder has:\n{}", error.what(), listing(root_.open("."), kHintBytes));
+    }
+  }
+
+  ConfinedFolder root_;
+  size_t page_bytes_;
+};
+
+}  // namespace
+
+void add_file_tools(ToolRegistry& tools, const std::filesystem::path& root, size_t result_bytes) {
+  const auto files = std::make_shared<const FileTools>(root, result_bytes);
+  const auto add = [&](const Tool& definition, auto method) {
+    tools.add({definition, [files, method](std::string_view arguments, const std::stop_token& stop) {
+                 return ((*files).*method)(JsonField::parse(arguments, "the arguments"), stop);
+               }});
+  };
+  add(kReadFile, &FileTools::read);
+  add(kListFiles, &FileTools::list);
+  add(kSearchFiles, &FileTools::search);
+}
+
+}  // namespace benthic
