@@ -83,7 +83,8 @@ void run_calls(CallThreads& threads, const std::vector<PlannedCall>& calls, Obse
     const auto by_timeout = [&calls](const auto& entry) { return calls[entry.first].timeout_seconds; };
     const size_t first_due = std::ranges::min_element(running, {}, by_timeout)->first;
     const double timeout = calls[first_due].timeout_seconds;
-    const double patience = observer.is_cancelled() ? 0 : std::min(start + timeout - seconds_now(), Observer::kPollSeconds);
+    const double patience =
+        observer.is_cancelled() ? 0 : std::min(start + timeout - seconds_now(), Observer::kPollSeconds);
     // An outcome that has come counts, even if a slow listener kept this thread past its deadline.
     std::optional<CallOutcome> outcome = mailbox->take(patience, observer.stop_token());
     const double elapsed = seconds_now() - start;

@@ -108,7 +108,8 @@ bool ToolRound::run(CallThreads& threads, Observer& observer, const ResultLimits
     if (!problem.empty()) {
       const std::string remedy = tool ? "Correct it and call again." : list_of_names(tools_);
       deliver({index, fmt::format("the call is invalid: {}. {}", problem, remedy), true});
-    } else if (tool->needs_approval && !observer.is_cancelled() && !observer.approves(call) && !observer.is_cancelled()) {
+    } else if (tool->needs_approval && !observer.is_cancelled() && !observer.approves(call) &&
+               !observer.is_cancelled()) {
       deliver({index, "the user did not allow this call. Go on without it.", true});
     } else {
       planned.push_back({tool, call.arguments.empty() ? "{}" : call.arguments,
