@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "chat/reply.h"
+#include "server/json.h"
+
+namespace benthic {
+class Service;
+}
+
+// The fields that several of OpenAI's protocols share.
+namespace benthic::openai {
+
+// A developer is the system.
+Role read_role(const Field& role);
+// Nothing, a string, or parts of text, which are joined by newlines. Refuses images, audio and files.
+std::string read_content(const Field& content);
+
+// Turns thinking on or off, and gives the template the nearest effort that it accepts.
+void read_reasoning_effort(const Field& effort, const Service& service, Conversation& conversation);
+// Chat's response_format, or the text.format of Responses.
+void read_answer_format(const Field& format, ReplyOptions& options);
+
+// A string, a list of ids, or a list of either, as one field for each text.
+std::vector<Field> split_texts(const Field& texts, size_t most);
+
+}  // namespace benthic::openai
