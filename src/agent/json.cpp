@@ -6,6 +6,14 @@
 #include "text/utf8.h"
 
 namespace benthic {
+namespace {
+
+// The controls that JSON lets through, the line and paragraph separators, and the marks that reorder text.
+bool steers_display(char32_t code) {
+  return (code >= 0x7F && code <= 0x9F) || (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+}
+
+}  // namespace
 
 std::string dump_json(const Json& value) {
   const jinja::JsonStyle compact{.item_separator = jinja::MarkedText(","), .key_separator = jinja::MarkedText(":")};
@@ -14,7 +22,7 @@ std::string dump_json(const Json& value) {
   line.reserve(text.size());
   for (std::string_view rest = text; !rest.empty();) {
     const auto [code, length] = first_character(rest);
-    if ((code >= 0x7F && code <= 0x9F) || code == 0x2028 || code == 0x2029) {
+    if (steers_display(code)) {
       line += fmt::format("\\u{:04x}", uint32_t{code});
     } else {
       line += rest.substr(0, length);

@@ -171,6 +171,7 @@ const char* type_of(const AgentEvent& event) {
 }
 
 std::string to_json(const ToolCall& call) { return dump_json(fields_of(call)); }
+std::string to_json(const Tool& tool) { return dump_json(fields_of(tool)); }
 std::string to_json(const Message& message) { return dump_json(fields_of(message)); }
 std::string to_json(const AgentResult& result) { return dump_json(fields_of(result)); }
 

@@ -18,6 +18,8 @@ const char* type_of(const AgentEvent& event);
 
 // {"id", "name", "arguments"}. The arguments are a string, because a model's may be broken.
 std::string to_json(const ToolCall& call);
+// {"name", "description", "parameters"}, and "strict" if it is.
+std::string to_json(const Tool& tool);
 // {"role", "content"}, with "reasoning", "tool_calls", "tool_call_id" and "name" where it has them.
 std::string to_json(const Message& message);
 // {"finish", "text", "rounds", "calls", "invalid_calls", "reused", "computed", "generated", "seconds"}
@@ -33,7 +35,7 @@ std::string to_json(const AgentResult& result);
 //   done             the fields of the result
 std::string to_json(const AgentEvent& event, bool with_prompt_ids = false);
 // {"format": "benthic-conversation", "version": 1, "date", "messages"}, with "tools", "thinking" and
-// "template_arguments" where it has them. A tool is {"name", "description", "parameters", "strict"}.
+// "template_arguments" where it has them.
 std::string to_json(const Conversation& conversation);
 
 // These also read OpenAI's spelling: "reasoning_content", and calls and tools inside "function". Arguments may be an

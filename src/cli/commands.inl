@@ -1,6 +1,7 @@
 // The subcommands, in the order of `benthic --help`. The line for NAME calls `int NAME_command(CommandLine&)`, which
 // is defined in NAME.cpp and returns the exit status.
 BENTHIC_COMMAND(run, "Answer a prompt, or chat")
+BENTHIC_COMMAND(agent, "Carry out a task with file tools and MCP servers")
 BENTHIC_COMMAND(pull, "Download a model from Hugging Face")
 BENTHIC_COMMAND(list, "List the cached models")
 BENTHIC_COMMAND(rm, "Remove cached models")

@@ -8,6 +8,7 @@
 #include "cli/chat_flags.h"
 #include "cli/chat_session.h"
 #include "cli/model_flags.h"
+#include "cli/piped_text.h"
 #include "cli/reply_flags.h"
 #include "cli/reply_printer.h"
 #include "text/text_file.h"
@@ -16,7 +17,6 @@ namespace benthic {
 namespace {
 
 constexpr int kInterrupted = 130;
-constexpr int kPatienceMilliseconds = 3000;
 
 struct RunFlags {
   std::optional<std::string> question;
@@ -33,19 +33,6 @@ void declare_run_flags(CommandLine& line, RunFlags& flags) {
   line.flag("--raw,-no-cnv,--no-conversation", flags.raw, "Continue the prompt as it is, with no chat template");
   line.flag("--json", flags.json, "Print each reply as a line of JSON, with token ids and counts");
   line.footer("Text from a pipe goes first, then each file, then the question. Only the reply goes to stdout.");
-}
-
-// A program that starts benthic often leaves its input open and never writes. Optional text is not awaited from it.
-std::string read_piped_text(bool is_optional) {
-  if (!input_is_terminal() && !input_is_ready(kPatienceMilliseconds)) {
-    // The second look is for a producer that has ended in the meantime.
-    if (is_optional && !input_has_producer() && !input_is_ready(0)) {
-      notice("nothing came on the standard input, so it is left out; -f - waits for it, and </dev/null skips it");
-      return "";
-    }
-    notice("waiting for text on the standard input; if none is coming, run with </dev/null");
-  }
-  return decode_text_file(read_input(), "the standard input");
 }
 
 bool names_input(const std::filesystem::path& file) { return file == "-" || file == "/dev/stdin"; }

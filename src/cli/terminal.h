@@ -12,5 +12,7 @@ int terminal_columns(std::FILE* stream);
 
 // `text` with its control characters written as escapes, so that it stays on one line and cannot steer a terminal.
 std::string one_line(std::string_view text);
+// The same, but line breaks and tabs stay.
+std::string harmless(std::string_view text);
 
 }  // namespace benthic
