@@ -33,3 +33,8 @@ foreach(layer IN LISTS BENTHIC_LAYERS)
     benthic_test_program(${name} ${layer} ${tool})
   endforeach()
 endforeach()
+
+if(TARGET scripted_server)
+  # It takes the flags of `benthic serve`.
+  target_link_libraries(scripted_server PRIVATE benthic_cli)
+endif()

@@ -1,6 +1,8 @@
 """Fixtures that the Python tests share."""
 
+import contextlib
 import functools
+import json
 import os
 import shutil
 import subprocess
@@ -11,6 +13,7 @@ import pytest
 
 # This import reads the HF_* variables, so it has to come before any test changes them.
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from servers import Server, with_markers
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "release"
@@ -140,3 +143,53 @@ def hub_model():
 def smollm(hub_model):
     """The safetensors folder of SmolLM2-135M-Instruct."""
     return hub_model("HuggingFaceTB/SmolLM2-135M-Instruct")
+
+
+@pytest.fixture
+def serve(benthic):
+    """serve(MODEL, *flags) starts `benthic serve`, and is its Server until the test ends."""
+    with contextlib.ExitStack() as servers:
+        yield lambda *arguments, **options: servers.enter_context(
+            Server([benthic.path, "serve", "--port", 0, *arguments], **options)
+        )
+
+
+@pytest.fixture(scope="session")
+def server(benthic, smollm):
+    """A Server on SmolLM2-135M-Instruct, named smollm, that all tests share. A cache_salt gives a test a cold cache."""
+    with Server([benthic.path, "serve", smollm, "--port", 0, "--alias", "smollm", "--cache-disk", 0]) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def start_scripted(tool, smollm, tmp_path_factory):
+    """start_scripted(rules, *flags) is a Server, named scripted, on the model of tests/support/scripted_model.h.
+
+    A rule is {"when": ..., "reply": ...} or that pair. The tokenizer is SmolLM2's with `markers` added, or else the one
+    in the folder `tokenizer`. The template is SmolLM2's, or else the text `template`. Other keywords go to the Script:
+    context, seconds_per_token, opening and ender. Use it in a `with` statement.
+    """
+
+    @functools.cache
+    def marked(markers):
+        return with_markers(smollm, tmp_path_factory.mktemp("tokenizer"), markers)
+
+    def start(rules, *flags, markers=("<think>", "</think>"), tokenizer=None, template=None, env=None, **script):
+        folder = tmp_path_factory.mktemp("script")
+        script["rules"] = [rule if isinstance(rule, dict) else {"when": rule[0], "reply": rule[1]} for rule in rules]
+        (folder / "script.json").write_text(json.dumps(script))
+        command = [tool("scripted_server").path, smollm, "--port", 0, "--script", folder / "script.json"]
+        command += ["--tokenizer", tokenizer or marked(tuple(markers))]
+        if template is not None:
+            (folder / "template.jinja").write_text(template, encoding="utf-8")
+            command += ["--chat-template-file", folder / "template.jinja"]
+        return Server([*command, *flags], env)
+
+    return start
+
+
+@pytest.fixture
+def scripted(start_scripted):
+    """As start_scripted, for a server that lasts until the test ends."""
+    with contextlib.ExitStack() as servers:
+        yield lambda *arguments, **options: servers.enter_context(start_scripted(*arguments, **options))

@@ -20,6 +20,8 @@ class ChatFlags {
   bool any_given() const;
   // A conversation before its first question.
   const Conversation& opening() const { return opening_; }
+  // The text of --chat-template-file, or empty.
+  const std::string& template_source() const { return template_source_; }
   // None if neither the model nor a flag has a template.
   std::optional<ChatFormats> formats_for(const Package& package) const;
 

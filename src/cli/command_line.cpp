@@ -78,6 +78,11 @@ CommandLine::Option& CommandLine::Option::hidden() {
   return *this;
 }
 
+CommandLine::Option& CommandLine::Option::skips(std::vector<std::string> words) {
+  skipped_ = std::move(words);
+  return *this;
+}
+
 const std::string& CommandLine::Option::name() const { return position_.empty() ? flags_.front() : position_; }
 
 std::string CommandLine::Option::label() const {
@@ -158,6 +163,8 @@ std::vector<std::string> CommandLine::scan_flags() {
     } else if (takes_value) {
       if (next == arguments_.end()) fail(ErrorKind::invalid_argument, "{} needs a value", flag);
       out.push_back(*next++);
+    } else if (next != arguments_.end() && std::ranges::count(option->skipped_, *next) > 0) {
+      ++next;
     }
   }
   out.insert(out.end(), next, arguments_.end());

@@ -57,6 +57,8 @@ class CommandLine {
     Option& at_least(double lowest);
     Option& choices(std::vector<std::string> allowed);
     Option& hidden();
+    // For a flag that takes no value: skips one of these words if it comes next.
+    Option& skips(std::vector<std::string> words);
 
    private:
     friend class CommandLine;
@@ -73,6 +75,7 @@ class CommandLine {
     std::string section_;
     Handler handler_;
     std::vector<Handler> checks_;
+    std::vector<std::string> skipped_;
     bool required_ = false;
     bool repeatable_ = false;
   };

@@ -2,6 +2,7 @@
 // is defined in NAME.cpp and returns the exit status.
 BENTHIC_COMMAND(run, "Answer a prompt, or chat")
 BENTHIC_COMMAND(agent, "Carry out a task with file tools and MCP servers")
+BENTHIC_COMMAND(serve, "Answer OpenAI, Anthropic and llama.cpp clients over HTTP, with a chat page")
 BENTHIC_COMMAND(pull, "Download a model from Hugging Face")
 BENTHIC_COMMAND(list, "List the cached models")
 BENTHIC_COMMAND(rm, "Remove cached models")

@@ -95,7 +95,7 @@ KvType parse_kv_type(const std::string& text) {
 const char* kv_type_name(KvType type) { return type == KvType::f16 ? "f16" : "q8_0"; }
 
 CommandLine::Option& declare_model(CommandLine& line, std::string& model) {
-  return line.option("MODEL,-m,--model", model, "A GGUF file, a safetensors folder, or owner/repo[:QUANT]");
+  return line.option("MODEL,-m,--model,-hf", model, "A GGUF file, a safetensors folder, or owner/repo[:QUANT]");
 }
 
 void declare_runtime_options(CommandLine& line, RuntimeOptions& options) {

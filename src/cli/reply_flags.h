@@ -18,6 +18,7 @@ class ReplyFlags {
 
   // The package's sampling settings fill in what no flag gave. Throws if a value is out of range.
   ReplyOptions options_for(const Package& package) const;
+  bool has_seed() const { return seed_.has_value(); }
 
  private:
   void declare_length(CommandLine& line);

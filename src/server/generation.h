@@ -55,6 +55,8 @@ class Generation {
   std::optional<Event> next();
   // Skips the events that are left.
   void wait();
+  // Ends a choice within a step. It still gets its `done`, with the reason `stopped`.
+  void stop(int choice);
 
   int choices() const;
   // After the choice's `done`. Its reason is neither `error` nor `cancelled`.

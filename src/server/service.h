@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "chat/chat_formats.h"
 #include "formats/metadata.h"
 #include "server/generation.h"
 #include "server/http/exchange.h"
@@ -17,6 +18,7 @@ namespace benthic {
 
 class Activity;
 class Engine;
+struct Package;
 
 enum class Pooling { last, mean };
 
@@ -25,7 +27,8 @@ struct ServedModel {
   // The first is the model's id, and the rest are aliases. A request may name any model at all.
   std::vector<std::string> names;
   std::vector<Token> stop_tokens;
-  std::string chat_template;  // empty if there is none
+  std::optional<ChatFormats> formats;
+  std::string chat_template;  // their source; empty if there is none
   std::string tool_template;  // empty if it is the same
   Metadata metadata;          // with GGUF's keys
   int embedding_width = 0;
@@ -34,6 +37,9 @@ struct ServedModel {
   bool embeds_with_eos = false;  // a text to embed ends with the end-of-sequence token
   std::time_t created = std::time(nullptr);
 };
+
+// All but the names, the formats and the sizes.
+ServedModel served_model(const Package& package);
 
 struct ServiceOptions {
   // What a request leaves unsaid.
@@ -45,7 +51,7 @@ struct ServiceOptions {
   int parallel = 256;                                 // the engine's max_sequences
   int queue = 256;                                    // replies that may wait beyond those
   double keep_alive_seconds = 10;
-  double stuck_seconds = 600;  // a step that takes longer fails the health check
+  double stuck_seconds = 300;  // a step that takes longer fails the health check
 };
 
 struct EmbeddingJob {
@@ -57,7 +63,7 @@ struct EmbeddingJob {
 // One model, as every protocol sees it. It steps the engine on a thread of its own. Any thread may use it.
 class Service {
  public:
-  // The engine must outlive the service. Throws if a template cannot be parsed.
+  // The engine must outlive the service.
   Service(Engine& engine, ServedModel model, ServiceOptions options);
   ~Service();
 
@@ -71,11 +77,11 @@ class Service {
   // Empty, with the server's settings for thinking and template arguments.
   Conversation new_conversation() const;
   // Does not wait for the model. The service chooses the date. Throws if there is no template, or if it refuses.
-  Prompt render(const Conversation& conversation) const;
+  Prompt render(const Conversation& conversation, Ending ending = Ending::reply) const;
   // The text that the tokens of render() spell.
-  std::string render_text(const Conversation& conversation) const;
+  std::string render_text(const Conversation& conversation, Ending ending = Ending::reply) const;
 
-  Job chat_job(Conversation conversation) const;
+  Job chat_job(Conversation conversation, Ending ending = Ending::reply) const;
   // For a prompt that is continued as it is. Adds the model's stop tokens.
   Job text_job(std::vector<Token> tokens) const;
 
@@ -91,6 +97,8 @@ class Service {
 
   const Engine& engine() const;
   const Activity& activity() const;
+  // Whether there is work, and no step has ended for ServiceOptions::stuck_seconds.
+  bool is_stuck();
   // Ends the work under way with status 503, and refuses more.
   void abort();
 

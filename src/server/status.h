@@ -13,7 +13,7 @@ class Service;
 //     {"version", "model", "context", "uptime",
 //      "engine": {"running", "waiting"},
 //      "cache": {"used_bytes", "cached_bytes", "memory_budget", "cache_budget", "evictions"},
-//      "totals": {"requests", "prompt_tokens", "reused", "computed", "generated"},   of the whole server
+//      "totals": {"requests", "prompt_tokens", "reused", "computed", "generated"},
 //      "running": [REQUEST], "recent": [REQUEST],                                    newest first; at most 100 recent
 //      "last_miss": null or {"id", "age", "prompt_tokens", "reused", "diverged_at", "message", "reason",
 //      "explanation"}}

@@ -32,6 +32,7 @@ struct Route {
   std::function<void(Exchange&)> handler;  // runs on the connection's thread, beside other handlers
   ErrorFormat errors;
   Access access = Access::keyed;
+  bool is_polled = false;  // its successes would flood the log, and are left out
 };
 
 class Router {
