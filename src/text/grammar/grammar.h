@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -19,6 +20,8 @@ struct SchemaOptions {
   bool strict = false;
   // Properties may come in any order, as suits a tool's arguments. Otherwise they come in the schema's.
   bool any_order = false;
+  // The only white space is one space after each ',' and ':', as chat templates write JSON.
+  bool fixed_spacing = false;
 };
 
 // A compiled language; see docs/grammars.md. It is immutable: copies are cheap, and any thread may use one. It is never
@@ -30,6 +33,10 @@ class Grammar {
                            std::string_view name = "the grammar");
   // One JSON value, with no white space around it.
   static Grammar from_json_schema(std::string_view schema, const SchemaOptions& options = {});
+
+  // A line for each keyword of a schema that is not enforced, with its path and the reason; the first 32 of each
+  // schema.
+  std::span<const std::string> relaxed() const;
 
   const grammar::Network& network() const { return *network_; }
 
