@@ -19,7 +19,8 @@ using nlohmann::json;
 
 constexpr size_t longest_walk = 1000;
 
-// Each token is a byte. The longer the text, the more it leans to bytes that close something.
+// Each token is a byte. The longer the text, the more it leans to bytes that close something, and to the name "a",
+// without which some open objects cannot be closed.
 std::optional<std::string> walk(GrammarMatcher& matcher, std::mt19937& random) {
   const size_t patience = 4U << random() % 6;
   std::string text;
@@ -33,7 +34,7 @@ std::optional<std::string> walk(GrammarMatcher& matcher, std::mt19937& random) {
       const auto character = static_cast<char>(byte);
       allowed += character;
       if (std::string_view("\"\\,.-[{019abudD").find(character) != std::string_view::npos) telling += character;
-      if (std::string_view("\"]}").find(character) != std::string_view::npos) closing += character;
+      if (std::string_view("\"]}a").find(character) != std::string_view::npos) closing += character;
     }
     if (matcher.is_complete() && (allowed.empty() || random() % 8 == 0)) return text;
     if (allowed.empty()) fail(ErrorKind::invalid_argument, "a dead end after {}", text);
