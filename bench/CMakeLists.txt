@@ -2,3 +2,6 @@
 
 add_executable(engine_bench engine/engine_bench.cpp)
 target_link_libraries(engine_bench PRIVATE benthic_package)
+
+add_executable(grammar_bench masks/grammar_bench.cpp)
+target_link_libraries(grammar_bench PRIVATE benthic_text)
