@@ -37,7 +37,7 @@ void pool_into(std::vector<float>& sum, Pooling pooling, Job& job) {
 }  // namespace
 
 ServedModel served_model(const Package& package) {
-  const Metadata& metadata = package.checkpoint.metadata;
+  const Metadata metadata = gguf_checkpoint(package).metadata;
   const int64_t pooling = metadata.integer(metadata.text("general.architecture", "") + ".pooling_type", 0);
   return {.tokenizer = package.tokenizer,
           .stop_tokens = package.stop_tokens,

@@ -49,6 +49,7 @@ struct Vocabulary {
   std::vector<Token> strip_right;  // and after them
 
   bool add_bos = false;
+  bool add_eos = false;  // to a text that is to be embedded; a prompt never gets one
   std::optional<Token> bos;
   std::optional<Token> eos;
   std::optional<Token> unknown;

@@ -19,6 +19,7 @@ constexpr std::string_view types = "tokenizer.ggml.token_type";
 constexpr std::string_view merges = "tokenizer.ggml.merges";
 constexpr std::string_view scores = "tokenizer.ggml.scores";
 constexpr std::string_view add_bos = "tokenizer.ggml.add_bos_token";
+constexpr std::string_view add_eos = "tokenizer.ggml.add_eos_token";
 constexpr std::string_view add_space_prefix = "tokenizer.ggml.add_space_prefix";
 constexpr std::string_view prepend_scheme = "tokenizer.ggml.metaspace.prepend_scheme";
 constexpr std::string_view nfc = "tokenizer.ggml.normalizer.nfc";
@@ -189,6 +190,7 @@ Vocabulary vocabulary_from_metadata(const Metadata& metadata) {
   }
   read_special_tokens(metadata, vocabulary);
   vocabulary.add_bos = metadata.flag(key::add_bos, vocabulary.add_bos);
+  vocabulary.add_eos = metadata.flag(key::add_eos, false);
   vocabulary.nfc = metadata.flag(key::nfc, vocabulary.nfc);
   vocabulary.strip_left = tokens_at(metadata, key::strip_left);
   vocabulary.strip_right = tokens_at(metadata, key::strip_right);
@@ -207,6 +209,7 @@ void write_vocabulary(const Vocabulary& vocabulary, size_t embedding_rows, Metad
     if (const std::optional<Token> token = vocabulary.*member) metadata.set(name, static_cast<uint32_t>(*token));
   }
   metadata.set(key::add_bos, vocabulary.add_bos);
+  if (vocabulary.add_eos) metadata.set(key::add_eos, true);
   if (!vocabulary.strip_left.empty()) metadata.set(key::strip_left, vocabulary.strip_left);
   if (!vocabulary.strip_right.empty()) metadata.set(key::strip_right, vocabulary.strip_right);
 }

@@ -240,9 +240,17 @@ void read_post_processor(const json& stage, Vocabulary& vocabulary) {
   for (const json* step : steps_of(stage, "processors")) {
     const json& items = member(*step, "single");
     if (type_of(*step) != "TemplateProcessing" || !items.is_array() || items.empty()) continue;
-    if (const std::optional<Token> first = token_named(member(member(items[0], "SpecialToken"), "id"), vocabulary)) {
+    const auto token_in = [&](const json& item) {
+      return token_named(member(member(item, "SpecialToken"), "id"), vocabulary);
+    };
+    if (const std::optional<Token> first = token_in(items.front())) {
       vocabulary.bos = first;
       vocabulary.add_bos = true;
+    }
+    // Qwen3-Embedding ends a text with another token than the EOS of its tokenizer_config.json.
+    if (const std::optional<Token> last = token_in(items.back())) {
+      vocabulary.eos = last;
+      vocabulary.add_eos = true;
     }
   }
 }
