@@ -12,7 +12,6 @@ namespace {
 
 constexpr size_t kMostStopStrings = 256;
 constexpr size_t kLongestStopString = 4096;
-constexpr size_t kLongestSalt = 1024;
 constexpr int kLongestDraft = 256;
 constexpr int kLargestInteger = std::numeric_limits<int>::max();
 // Far beyond any use, and far within a float.
@@ -119,8 +118,6 @@ void read_reply_fields(const Field& body, const Tokenizer& tokenizer, ReplyOptio
   request.use_cache = body["cache_prompt"].boolean_or(request.use_cache);
   read(body["n_keep"], request.keep, -1);
   request.cache_salt = body["cache_salt"].text_or(request.cache_salt);
-  if (request.cache_salt.size() > kLongestSalt)
-    body["cache_salt"].refuse(fmt::format("is over {} bytes", kLongestSalt));
   if (const Field budget = body["reasoning_budget"]) {
     options.reasoning_budget = budget.integer(-1) < 0 ? std::nullopt : std::optional(budget.integer());
   }

@@ -6,6 +6,7 @@
 
 #include "base/system.h"
 #include "engine/engine.h"
+#include "server/cache_salt.h"
 #include "server/generation_state.h"
 #include "server/http/http_error.h"
 
@@ -50,6 +51,7 @@ void Generation::State::submit(std::vector<Job> jobs, Queueing queueing) {
     std::deque<Request> requests;
     for (Job& given : jobs) {
       Job& job = jobs_.emplace_back(std::move(given));
+      job.options.request.cache_salt = cache_salt_of(exchange_.request(), job.options.request.cache_salt);
       for (int number = 0; number < job.choices; ++number) {
         Choice& choice = choices_.emplace_back();
         choice.index = choices() - 1;
@@ -143,6 +145,8 @@ void Generation::State::post(Event event) {
 // The state may be destroyed as soon as the mutex is free again.
 void Generation::State::finish(Choice& choice, Reply reply) {
   if (choice.stopped && reply.result.reason == FinishReason::cancelled) reply.result.reason = FinishReason::stopped;
+  // With no token in common, the closest prompt may be another tenant's.
+  if (reply.result.diverged_at == 0) reply.result.diverged_at.reset();
   choice.record = context_.activity.finish(choice.ticket, reply.result);
   choice.reply = std::move(reply);
   --context_.replies;

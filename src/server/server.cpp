@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/stop_signals.h"
 #include "base/system.h"
+#include "server/cache_salt.h"
 #include "server/metrics.h"
 #include "server/routes.h"
 #include "server/status.h"
@@ -35,9 +36,8 @@ void add_operation_routes(Router& router, HttpServer& http, Service& service) {
   add("/metrics", Access::keyed, [&http, &service](Exchange& exchange) {
     exchange.send(200, "text/plain; version=0.0.4; charset=utf-8", metrics_text(service, http));
   });
-  add("/status", Access::keyed, [&service](Exchange& exchange) {
-    exchange.send_json(status_json(service, exchange.request().header("x-cache-salt").value_or("")));
-  });
+  add("/status", Access::keyed,
+      [&service](Exchange& exchange) { exchange.send_json(status_json(service, cache_salt_of(exchange.request()))); });
 }
 
 // False if the time ran out or a signal came first.

@@ -68,14 +68,18 @@ Conversation read_chat_conversation(const Field& body, const Service& service) {
   return conversation;
 }
 
+Ending read_chat_ending(const Field& body) {
+  return body["continue_final_message"].boolean_or(false) ? Ending::continuation : Ending::reply;
+}
+
 Job read_chat_job(const Field& body, const Service& service) {
   refuse_unsupported(body);
-  Job job = service.chat_job(read_chat_conversation(body, service));
+  Job job = service.chat_job(read_chat_conversation(body, service), read_chat_ending(body));
   read_reply_fields(body, service.tokenizer(), job.options);
   if (const Field limit = body["max_completion_tokens"].otherwise(body["max_tokens"]).otherwise(body["n_predict"])) {
     read_max_tokens(limit, job.options);
   }
-  read_answer_format(body["response_format"], job.options);
+  read_answer_format(body, body["response_format"], job.options);
   read_tool_choice(body, job.prompt.tools, job.options);
   if (const Field count = body["n"]) job.choices = count.integer(1, kMostChoices);
 

@@ -101,7 +101,7 @@ void read_options(const Field& body, const Service& service, Job& job) {
   } else {
     job.options.request.max_tokens = kDefaultMaxTokens;
   }
-  read_answer_format(body["response_format"], job.options);
+  read_answer_format(body, body["response_format"], job.options);
   if (const Field count = body["logprobs"]) job.top_logprobs = count.integer(0, kMostTopLogprobs);
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
 namespace benthic::openai {
@@ -10,17 +12,22 @@ namespace {
 constexpr int kQuotesBeforeText = 3;
 constexpr size_t kUnicodeEscape = 6;  // \uXXXX
 
-bool is_high_surrogate(std::string_view escape) {
-  return (escape[2] == 'd' || escape[2] == 'D') && std::string_view("89abAB").find(escape[3]) != std::string_view::npos;
+// Whether the text is, or may grow into, the escape of a surrogate whose second digit is one of these.
+bool may_be_surrogate(std::string_view text, std::string_view digits) {
+  const std::array<std::string_view, 4> allowed = {"\\", "u", "dD", digits};
+  for (size_t index = 0; index < std::min(text.size(), allowed.size()); ++index) {
+    if (allowed[index].find(text[index]) == std::string_view::npos) return false;
+  }
+  return true;
 }
 
 // How many bytes the character or escape at the start of a string's `rest` needs. That may be more than there are.
 size_t unit_length(std::string_view rest) {
   if (rest[0] != '\\') return 1;
   if (rest.size() < 2 || rest[1] != 'u') return 2;
-  if (rest.size() < kUnicodeEscape || !is_high_surrogate(rest)) return kUnicodeEscape;
-  const std::string_view next = rest.substr(kUnicodeEscape, 2);
-  return std::string_view("\\u").starts_with(next) ? 2 * kUnicodeEscape : kUnicodeEscape;
+  const bool is_pair = rest.size() >= kUnicodeEscape && may_be_surrogate(rest, "89abAB") &&
+                       may_be_surrogate(rest.substr(kUnicodeEscape), "cdefCDEF");
+  return is_pair ? 2 * kUnicodeEscape : kUnicodeEscape;
 }
 
 }  // namespace

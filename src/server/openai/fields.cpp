@@ -79,10 +79,13 @@ void read_reasoning_effort(const Field& effort, const Service& service, Conversa
   }
 }
 
-void read_answer_format(const Field& format, ReplyOptions& options) {
+void read_answer_format(const Field& body, const Field& format, ReplyOptions& options) {
   if (!format) return;
   const Field type = format["type"];
   if (type.text() == "text") return;
+  if (body["json_schema"] || !body["grammar"].text_or("").empty())
+    format.refuse("cannot be given together with grammar or json_schema");
+  options.grammar.clear();  // the server's default
   const Field definition = format["json_schema"].otherwise(format);
   if (type.text() == "json_schema") {
     options.json_schema = definition["schema"].object_text();

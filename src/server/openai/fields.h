@@ -20,8 +20,8 @@ std::string read_content(const Field& content);
 
 // Turns thinking on or off, and gives the template the nearest effort that it accepts.
 void read_reasoning_effort(const Field& effort, const Service& service, Conversation& conversation);
-// Chat's response_format, or the text.format of Responses.
-void read_answer_format(const Field& format, ReplyOptions& options);
+// `format` is the body's response_format, or in Responses its text.format.
+void read_answer_format(const Field& body, const Field& format, ReplyOptions& options);
 
 // A string, a list of ids, or a list of either, as one field for each text.
 std::vector<Field> split_texts(const Field& texts, size_t most);

@@ -26,8 +26,8 @@ class History {
   void resume(const Field& id) {
     const std::shared_ptr<const StoredResponse> previous = find(id.text(), id);
     messages_ = previous->input;
-    const Json response = Json::parse(previous->body);
-    for (const Field& item : Field(response)["output"].items()) add(item);
+    const Json output = Json::parse(previous->output);
+    for (const Field& item : Field(output).items()) add(item);
   }
 
   void add(const Field& item) {
@@ -80,8 +80,8 @@ class History {
   }
 
   void add_referred_item(const Field& id) {
-    const Json response = Json::parse(find(response_id_of_item(id.text()), id)->body);
-    for (const Field& item : Field(response)["output"].items()) {
+    const Json output = Json::parse(find(response_id_of_item(id.text()), id)->output);
+    for (const Field& item : Field(output).items()) {
       if (item["id"].text() == id.text()) return add(item);
     }
     refuse_missing(id);
@@ -106,8 +106,9 @@ class History {
 
 }  // namespace
 
-std::vector<Message> read_response_input(const Field& body, ResponseStore& store, ResponseTools& tools) {
-  History history(store, body["cache_salt"].text_or(""));
+std::vector<Message> read_response_input(const Field& body, ResponseStore& store, const std::string& cache_salt,
+                                         ResponseTools& tools) {
+  History history(store, cache_salt);
   if (const Field previous = body["previous_response_id"]) history.resume(previous);
   const Field input = body["input"];
   if (input.is_text()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "chat/message.h"
@@ -11,6 +12,7 @@ class ResponseStore;
 class ResponseTools;
 
 // The history that previous_response_id names, and then the items of `input`. An item may add to the tools.
-std::vector<Message> read_response_input(const Field& body, ResponseStore& store, ResponseTools& tools);
+std::vector<Message> read_response_input(const Field& body, ResponseStore& store, const std::string& cache_salt,
+                                         ResponseTools& tools);
 
 }  // namespace benthic::openai

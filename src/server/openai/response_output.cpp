@@ -10,6 +10,18 @@
 #include "server/openai/results.h"
 
 namespace benthic::openai {
+namespace {
+
+// Events give log-probabilities without the bytes that a part has.
+Json without_bytes(Json entries) {
+  for (Json& entry : entries) {
+    entry.erase("bytes");
+    for (Json& alternative : entry["top_logprobs"]) alternative.erase("bytes");
+  }
+  return entries;
+}
+
+}  // namespace
 
 void ResponseEvents::send(std::string_view type, Json fields) {
   if (!exchange_.is_streaming()) return;
@@ -96,7 +108,7 @@ void ResponseOutput::add_text(const std::string& text) {
   Json logprobs = Json::array();
   for (; first != new_tokens_.end(); ++first) logprobs.push_back(logprob_entry(tokenizer_, *first));
   logprobs_.insert(logprobs_.end(), logprobs.begin(), logprobs.end());
-  append(text, {{"logprobs", std::move(logprobs)}});
+  append(text, {{"logprobs", without_bytes(std::move(logprobs))}});
 }
 
 void ResponseOutput::open_call(const ToolCall& call) {
@@ -146,7 +158,7 @@ void ResponseOutput::close(bool is_complete) {
     if (is_complete) send_about_text(words().text_events, "done", std::move(done));
   } else {
     item[words().parts_key].push_back(part());
-    if (kind_ == Kind::message) done["logprobs"] = logprobs_;
+    if (kind_ == Kind::message) done["logprobs"] = without_bytes(logprobs_);
     send_about_text(words().text_events, "done", std::move(done));
     send_about_text(words().part_events, "done", {{"part", part()}});
   }

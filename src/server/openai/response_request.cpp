@@ -6,6 +6,7 @@
 #include <ctime>
 #include <nlohmann/json.hpp>
 
+#include "server/cache_salt.h"
 #include "server/common_fields.h"
 #include "server/openai/fields.h"
 #include "server/openai/response_input.h"
@@ -37,13 +38,15 @@ double as_written(float value) { return Json::parse(fmt::format("{}", value)).ge
 
 }  // namespace
 
-ResponseRequest read_response_request(const Field& body, const Service& service, ResponseStore& store) {
+ResponseRequest read_response_request(const Field& body, const HttpRequest& http, const Service& service,
+                                      ResponseStore& store) {
   refuse_unsupported(body);
-  ResponseRequest request{.is_streamed = body["stream"].boolean_or(false),
+  ResponseRequest request{.cache_salt = cache_salt_of(http, body["cache_salt"].text_or("")),
+                          .is_streamed = body["stream"].boolean_or(false),
                           .is_stored = body["store"].boolean_or(true),
                           .wants_summary = body["reasoning"]["summary"].text_or("none") != "none"};
   request.tools.add(body["tools"]);
-  request.input = read_response_input(body, store, request.tools);
+  request.input = read_response_input(body, store, request.cache_salt, request.tools);
 
   Conversation conversation = service.new_conversation();
   const std::string instructions = body["instructions"].text_or("");
@@ -57,7 +60,7 @@ ResponseRequest read_response_request(const Field& body, const Service& service,
   Job& job = request.job = service.chat_job(std::move(conversation));
   read_reply_fields(body, service.tokenizer(), job.options);
   if (const Field limit = body["max_output_tokens"]) read_max_tokens(limit, job.options);
-  read_answer_format(body["text"]["format"], job.options);
+  read_answer_format(body, body["text"]["format"], job.options);
   read_tool_choice(body, job.prompt.tools, job.options);
   job.top_logprobs = read_top_logprobs(body);
   request.wants_logprobs = job.top_logprobs.has_value();

@@ -8,7 +8,7 @@ namespace benthic::openai {
 namespace {
 
 size_t bytes_of(const StoredResponse& response) {
-  size_t bytes = response.cache_salt.size() + response.body.size();
+  size_t bytes = response.cache_salt.size() + response.output.size() + response.body.size();
   for (const Message& message : response.input) {
     bytes += sizeof(Message) + message.text.size() + message.reasoning.size() + message.tool_call_id.size();
     for (const ToolCall& call : message.tool_calls) {

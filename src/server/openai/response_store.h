@@ -17,6 +17,7 @@ struct StoredResponse {
   std::string id;
   std::string cache_salt;
   std::vector<Message> input;  // without the instructions, which the next response does not inherit
+  std::string output;          // its items alone, since a client's keys in the body could take quadratic time to parse
   std::string body;            // as it was sent
 };
 

@@ -3,6 +3,7 @@
 #include <ctime>
 #include <nlohmann/json.hpp>
 
+#include "server/cache_salt.h"
 #include "server/common_fields.h"
 #include "server/http/http_error.h"
 #include "server/openai/errors.h"
@@ -34,8 +35,7 @@ class Responder {
       : service_(service),
         store_(store),
         exchange_(exchange),
-        request_(read_response_request(body, service, store)),
-        cache_salt_(body["cache_salt"].text_or("")),
+        request_(read_response_request(body, exchange.request(), service, store)),
         uses_cache_(request_.job.options.request.use_cache),
         response_(begin_response(body, request_, service.name())),
         events_(exchange) {}
@@ -75,7 +75,10 @@ class Responder {
     response_["timings"] = timings(reply.result);
 
     // Before the client hears of the end, and can ask for the next one.
-    if (request_.is_stored) store_.add({response_["id"], cache_salt_, std::move(request_.input), dump(response_)});
+    if (request_.is_stored) {
+      store_.add({response_["id"], request_.cache_salt, std::move(request_.input), dump(response_["output"]),
+                  dump(response_)});
+    }
     if (request_.is_streamed) {
       send_state(status);
     } else {
@@ -103,14 +106,10 @@ class Responder {
   ResponseStore& store_;
   Exchange& exchange_;
   ResponseRequest request_;
-  std::string cache_salt_;
   bool uses_cache_;
   Json response_;
   ResponseEvents events_;
 };
-
-// A GET or a DELETE has no body to carry it.
-std::string_view salt_of(const Exchange& exchange) { return exchange.request().header("x-cache-salt").value_or(""); }
 
 [[noreturn]] void refuse_missing(const std::string& id) {
   throw HttpError(404, fmt::format("the response \"{:.100}\" is not stored on this server", id));
@@ -125,7 +124,7 @@ void create_response(Service& service, ResponseStore& store, Exchange& exchange)
 
 void count_response_tokens(const Service& service, ResponseStore& store, Exchange& exchange) {
   const Json json = parse_body(exchange.request().body);
-  const size_t count = read_response_request(Field(json), service, store).job.prompt.tokens.size();
+  const size_t count = read_response_request(Field(json), exchange.request(), service, store).job.prompt.tokens.size();
   exchange.send_json(dump({{"object", "response.input_tokens"}, {"input_tokens", count}}));
 }
 
@@ -134,14 +133,14 @@ void get_response(ResponseStore& store, Exchange& exchange) {
   if (exchange.request().query_value("stream") == "true") {
     throw HttpError(400, "a stored response cannot be streamed again; ask for it whole", "stream");
   }
-  const std::shared_ptr<const StoredResponse> response = store.find(id, salt_of(exchange));
+  const std::shared_ptr<const StoredResponse> response = store.find(id, cache_salt_of(exchange.request()));
   if (!response) refuse_missing(id);
   exchange.send_json(response->body);
 }
 
 void delete_response(ResponseStore& store, Exchange& exchange) {
   const std::string& id = exchange.request().parameter;
-  if (!store.remove(id, salt_of(exchange))) refuse_missing(id);
+  if (!store.remove(id, cache_salt_of(exchange.request()))) refuse_missing(id);
   exchange.send_json(dump({{"id", id}, {"object", "response"}, {"deleted", true}}));
 }
 
