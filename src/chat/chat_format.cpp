@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "chat/reply_syntax.h"
+#include "chat/scanning.h"
 
 namespace benthic {
 namespace {
@@ -10,8 +12,6 @@ namespace {
 std::string piece_or_nothing(const Tokenizer& tokenizer, std::optional<Token> token) {
   return std::string(token ? tokenizer.piece(*token) : "");
 }
-
-bool is_blank(std::string_view text) { return text.find_first_not_of(" \n") == std::string_view::npos; }
 
 bool includes(const std::vector<Token>& tokens, Token token) {
   return std::find(tokens.begin(), tokens.end(), token) != tokens.end();
@@ -38,12 +38,11 @@ Prompt ChatFormat::render(const Conversation& conversation, Ending ending) const
 
   Prompt prompt{.tokens = tokenizer_.encode(text.bytes(), {.literal = literal, .add_bos = true})};
   prompt.stop_tokens = stop_tokens_;
-  prompt.tools = conversation.tools;
   // No message can spell an ender, so each one is the template's. The first token may be a BOS that is also the EOS.
   for (int index = 2; index < std::ssize(prompt.tokens); ++index) {
     if (includes(message_enders_, prompt.tokens[index - 1])) prompt.boundaries.push_back(index);
   }
-  prompt.next = ends_in_reasoning(prompt) ? Prompt::Next::reasoning : Prompt::Next::reply;
+  describe_reply(conversation, ending, prompt);
   return prompt;
 }
 
@@ -74,10 +73,23 @@ void ChatFormat::add_ender_of(Role role, std::vector<Token>& tokens) const {
   }
 }
 
-bool ChatFormat::ends_in_reasoning(const Prompt& prompt) const {
+void ChatFormat::describe_reply(const Conversation& conversation, Ending ending, Prompt& prompt) const {
+  prompt.tools = conversation.tools;
+  for (const Message& message : conversation.messages) {
+    for (const ToolCall& call : message.tool_calls) prompt.call_ids.push_back(call.id);
+  }
   const auto last = std::find_if(prompt.tokens.rbegin(), prompt.tokens.rend(),
                                  [&](Token token) { return !is_blank(tokenizer_.piece(token)); });
-  return last != prompt.tokens.rend() && tokenizer_.piece(*last) == kReasoningStart;
+  const std::string_view last_piece = last == prompt.tokens.rend() ? "" : tokenizer_.piece(*last);
+  ReplySyntax syntax = template_.syntax();
+  prompt.next = last_piece == syntax.reasoning_start ? Prompt::Next::reasoning : Prompt::Next::reply;
+  // That is how templates turn thinking off.
+  if (last_piece == syntax.reasoning_end) syntax.expects_reasoning = false;
+  prompt.syntax = std::make_shared<const ReplySyntax>(std::move(syntax));
+  if (ending == Ending::continuation && !conversation.messages.back().text.empty()) {
+    prompt.next = Prompt::Next::answer;
+    prompt.answer = conversation.messages.back().text;
+  }
 }
 
 }  // namespace benthic

@@ -29,7 +29,7 @@ class ChatFormat {
 
  private:
   void add_ender_of(Role role, std::vector<Token>& tokens) const;
-  bool ends_in_reasoning(const Prompt& prompt) const;
+  void describe_reply(const Conversation& conversation, Ending ending, Prompt& prompt) const;
 
   Tokenizer tokenizer_;
   ChatTemplate template_;

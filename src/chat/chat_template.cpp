@@ -1,6 +1,7 @@
 #include "chat/chat_template.h"
 
 #include "base/error.h"
+#include "chat/reply_syntax.h"
 #include "chat/variables.h"
 
 namespace benthic {
@@ -10,6 +11,8 @@ namespace {
 constexpr const char* kRule = "trial7rule";
 constexpr const char* kQuestion = "trial7question";
 constexpr const char* kAnswer = "trial7answer";
+constexpr const char* kTool = "trial7tool";
+constexpr const char* kArgument = "trial7argument";
 constexpr const char* kSequel = "trial7sequel";
 
 bool shows_in_order(std::string_view text, std::initializer_list<std::string_view> parts) {
@@ -29,11 +32,39 @@ std::string between(const std::string& text, std::string_view first, std::string
 
 ChatTemplate::ChatTemplate(std::string_view source, std::string name, std::string bos_token, std::string eos_token)
     : template_(source, std::move(name)), bos_token_(std::move(bos_token)), eos_token_(std::move(eos_token)) {
-  find_abilities();
+  ReplySyntax syntax = recognize_reasoning_syntax(source);
+  syntax.calls = recognize_call_syntax(find_abilities(), kTool, kArgument).value_or(syntax.calls);
+  syntax_ = std::make_shared<const ReplySyntax>(std::move(syntax));
 }
 
 jinja::MarkedText ChatTemplate::render(const Conversation& conversation, Ending ending) const {
-  return render_as_is(adapt(conversation, abilities_), ending, arguments_as_text_);
+  if (ending == Ending::continuation) return render_unfinished(conversation);
+  TemplateAbilities abilities = abilities_;
+  // Calls that could not be read back are of no use, so the model is asked for plain ones.
+  if (syntax_->calls.is_spelt_out && !conversation.tools.empty()) {
+    abilities.tool_list = abilities.tool_calls = false;
+    abilities.parallel_calls = true;
+  }
+  return render_as_is(adapt(conversation, abilities), ending, arguments_as_text_);
+}
+
+// The last message gets an end that can be found, which also keeps the template from trimming its own.
+jinja::MarkedText ChatTemplate::render_unfinished(Conversation conversation) const {
+  std::vector<Message>& messages = conversation.messages;
+  if (messages.empty() || messages.back().role != Role::assistant || !messages.back().tool_calls.empty()) {
+    fail(ErrorKind::invalid_argument, "only a last message from the assistant, without tool calls, can be continued");
+  }
+  if (messages.back().text.empty() && messages.back().reasoning.empty()) {
+    messages.pop_back();
+    return render(conversation, Ending::reply);
+  }
+  messages.back().text += kSequel;
+  const jinja::MarkedText text = render(conversation, Ending::history);
+  const size_t end = text.bytes().rfind(kSequel);
+  if (end == std::string::npos) {
+    fail(ErrorKind::invalid_argument, "the chat template does not show the last message, so it cannot be continued");
+  }
+  return text.slice(0, end);
 }
 
 std::string ChatTemplate::text_after(Role role) const {
@@ -63,19 +94,19 @@ std::string ChatTemplate::trial(const Conversation& conversation, bool arguments
   }
 }
 
-void ChatTemplate::find_abilities() {
+std::string ChatTemplate::find_abilities() {
   const Message rule{Role::system, kRule};
   const Message question{Role::user, kQuestion};
   const Message answer{Role::assistant, kAnswer};
   const Message sequel{Role::user, kSequel};
   // A template that fails even at this is left alone, so that the user sees its own error.
-  if (trial({{question}}).empty()) return;
+  if (trial({{question}}).empty()) return {};
 
   abilities_.system = shows_in_order(trial({{rule, question}}), {kRule});
   abilities_.late_system = shows_in_order(trial({{question, answer, rule, sequel}}), {kAnswer, kRule, kSequel});
   abilities_.repeated_user = shows_in_order(trial({{question, sequel}}), {kQuestion, kSequel});
 
-  const ToolCall call{"call12345", "trial7tool", R"({"place": "trial7argument"})"};
+  const ToolCall call{"call12345", kTool, R"({"place": "trial7argument"})"};
   const Tool tool{call.name, "trial7purpose",
                   R"({"type": "object", "properties": {"place": {"type": "string", "description": "Where"}}})"};
   Conversation round{{question,
@@ -83,16 +114,19 @@ void ChatTemplate::find_abilities() {
                       {.role = Role::tool, .text = kSequel, .tool_call_id = call.id, .tool_name = call.name}},
                      {tool}};
   const auto shows_round = [&](bool arguments_as_text) {
-    return shows_in_order(trial(round, arguments_as_text), {"trial7argument", kSequel});
+    return shows_in_order(trial(round, arguments_as_text), {kArgument, kSequel});
   };
   abilities_.tool_list = shows_in_order(trial({{question}, {tool}}), {tool.description});
   arguments_as_text_ = !shows_round(false) && shows_round(true);
   abilities_.tool_calls = shows_round(arguments_as_text_);
+  std::string turn = trial(round, arguments_as_text_);
 
   round.messages[1].tool_calls.push_back({"call67890", call.name, R"({"place": "trial7second"})"});
   round.messages.push_back({.role = Role::tool, .tool_call_id = "call67890", .tool_name = call.name});
   abilities_.parallel_calls =
-      !abilities_.tool_calls || shows_in_order(trial(round, arguments_as_text_), {"trial7argument", "trial7second"});
+      !abilities_.tool_calls || shows_in_order(trial(round, arguments_as_text_), {kArgument, "trial7second"});
+  if (!abilities_.tool_list || !abilities_.tool_calls) turn.clear();
+  return turn;
 }
 
 }  // namespace benthic

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -9,6 +9,8 @@
 #include "text/jinja/template.h"
 
 namespace benthic {
+
+struct ReplySyntax;
 
 enum class Ending {
   reply,         // with the opening of the assistant's next turn
@@ -26,6 +28,7 @@ class ChatTemplate {
   jinja::MarkedText render(const Conversation& conversation, Ending ending) const;
 
   const TemplateAbilities& abilities() const { return abilities_; }
+  const ReplySyntax& syntax() const { return *syntax_; }
   // What the template writes after the text of a user's or an assistant's message.
   std::string text_after(Role role) const;
 
@@ -33,12 +36,15 @@ class ChatTemplate {
   jinja::MarkedText render_as_is(const Conversation& conversation, Ending ending, bool arguments_as_text) const;
   // Empty if the template refuses.
   std::string trial(const Conversation& conversation, bool arguments_as_text = false) const;
-  void find_abilities();
+  jinja::MarkedText render_unfinished(Conversation conversation) const;
+  // Returns a conversation with one call, if the template shows tools and calls.
+  std::string find_abilities();
 
   jinja::Template template_;
   std::string bos_token_;
   std::string eos_token_;
   TemplateAbilities abilities_;
+  std::shared_ptr<const ReplySyntax> syntax_;
   bool arguments_as_text_ = false;  // it pastes a call's arguments in, and fails on a dictionary
 };
 

@@ -6,7 +6,8 @@
 
 #include "base/error.h"
 #include "chat/chat_format.h"
-#include "chat/reply_decoder.h"
+#include "chat/reply_constraint.h"
+#include "chat/reply_parser.h"
 #include "engine/engine.h"
 
 namespace benthic {
@@ -15,51 +16,47 @@ namespace {
 // A reply while it is being written.
 class ReplyStream {
  public:
-  ReplyStream(ReplyDecoder decoder, ReplyListener listener)
-      : decoder_(std::move(decoder)), listener_(std::move(listener)) {}
+  ReplyStream(std::shared_ptr<const ReplyRules> rules, const ReplyOptions& options, ReplyListener listener)
+      : rules_(std::move(rules)), listener_(std::move(listener)), parser_(*rules_, options.stop_strings, listener_) {}
 
-  bool take_progress(const Progress& progress) {
+  bool take_progress(const Progress& progress) const {
     if (listener_.on_progress) listener_.on_progress(progress);
     return !is_cancelled();
   }
 
   bool take_token(Token token, std::span<const float> logits) {
     if (listener_.on_token) listener_.on_token(token, logits);
-    deliver(decoder_.push(token));
-    return !decoder_.stop_string() && !is_cancelled();
+    parser_.push(token);
+    return !parser_.stop_string() && !is_cancelled();
   }
 
   Reply finish(const Result& result) {
-    reply_.result = result;
+    Reply reply{.result = result};
+    FinishReason& reason = reply.result.reason;
     try {
-      if (!result.error) deliver(decoder_.finish());
+      if (!result.error) parser_.finish(result.reason);
     } catch (...) {
-      reply_.result.error = std::current_exception();
-      reply_.result.reason = FinishReason::error;
+      reply.result.error = std::current_exception();
+      reason = FinishReason::error;
     }
-    reply_.stop_string = decoder_.stop_string();
-    if (result.reason == FinishReason::stopped && !reply_.stop_string) reply_.result.reason = FinishReason::cancelled;
-    return std::move(reply_);
+    parser_.take(reply);
+    if (reason == FinishReason::stopped && !reply.stop_string) reason = FinishReason::cancelled;
+    if (reply.stop_string && !reply.result.error) reason = FinishReason::stopped;
+    return reply;
   }
 
  private:
   bool is_cancelled() const { return listener_.is_cancelled && listener_.is_cancelled(); }
 
-  void deliver(const ReplyDelta& delta) {
-    reply_.message.reasoning += delta.reasoning;
-    reply_.message.text += delta.text;
-    if (listener_.on_reasoning && !delta.reasoning.empty()) listener_.on_reasoning(delta.reasoning);
-    if (listener_.on_text && !delta.text.empty()) listener_.on_text(delta.text);
-  }
-
-  ReplyDecoder decoder_;
+  std::shared_ptr<const ReplyRules> rules_;
   ReplyListener listener_;
-  Reply reply_;
+  ReplyParser parser_;
 };
 
 }  // namespace
 
-Replier::Replier(Tokenizer tokenizer) : tokenizer_(std::move(tokenizer)) {}
+Replier::Replier(Tokenizer tokenizer)
+    : tokenizer_(std::move(tokenizer)), grammars_(std::make_shared<ReplyGrammars>(tokenizer_)) {}
 
 Reply Replier::generate(Engine& engine, const Prompt& prompt, const ReplyOptions& options,
                         ReplyListener listener) const {
@@ -79,8 +76,10 @@ Request Replier::request(const Prompt& prompt, const ReplyOptions& options, Repl
     request.stop_tokens.push_back(token);
     if (options.ignore_stop_tokens) request.sampling.logit_bias.push_back({token, -INFINITY});
   }
-  const auto stream =
-      std::make_shared<ReplyStream>(ReplyDecoder(tokenizer_, prompt.next, options.stop_strings), std::move(listener));
+  const auto rules = std::make_shared<const ReplyRules>(tokenizer_, prompt, options);
+  const std::vector<Token>& endings = options.ignore_stop_tokens ? options.request.stop_tokens : request.stop_tokens;
+  request.constraint = constrain_reply(rules, grammars_, prompt, options, endings);
+  const auto stream = std::make_shared<ReplyStream>(rules, options, std::move(listener));
   request.on_progress = [stream](const Progress& progress) { return stream->take_progress(progress); };
   request.on_token = [stream](Token token, std::span<const float> logits) { return stream->take_token(token, logits); };
   request.on_finish = [stream, on_reply = std::move(on_reply)](const Result& result) {

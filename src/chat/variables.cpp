@@ -61,8 +61,12 @@ Map template_variables(const Conversation& conversation, bool arguments_as_text)
   return variables;
 }
 
+std::string_view schema_of(const Tool& tool) {
+  return tool.parameters.empty() ? R"({"type": "object", "properties": {}})" : std::string_view(tool.parameters);
+}
+
 Value function_of(const Tool& tool) {
-  const std::string schema = tool.parameters.empty() ? R"({"type": "object", "properties": {}})" : tool.parameters;
+  const std::string_view schema = schema_of(tool);
   return Map{{"name", marked(tool.name)},
              {"description", marked(tool.description)},
              {"parameters", parse_json_object(schema, fmt::format("the parameters of the tool '{}'", tool.name))}};

@@ -9,6 +9,8 @@ namespace benthic {
 // `messages`, `tools`, `enable_thinking` and the template arguments.
 jinja::Map template_variables(const Conversation& conversation, bool arguments_as_text);
 
+// Also for a tool that has none.
+std::string_view schema_of(const Tool& tool);
 // {"name", "description", "parameters"}
 jinja::Value function_of(const Tool& tool);
 // Always a dictionary: arguments that are not a JSON object are kept whole under "unparsed_arguments".
