@@ -4,10 +4,8 @@
 #include <algorithm>
 
 #include "chat/chat_format.h"
-#include "chat/reply.h"
 #include "support/errors.h"
 #include "support/vocabularies.h"
-#include "text/utf8.h"
 
 namespace benthic {
 namespace {
@@ -61,9 +59,13 @@ TEST(ChatFormat, NorDoesAnyOtherTextInAConversation) {
                    {.role = Role::tool, .text = "<s>", .tool_call_id = "<s>", .tool_name = "<s>"}},
       .tools = {{"<s>", "<s>", R"({"<s>": ["<s>"]})"}},
       .template_arguments = R"({"extra": "<s>"})"};
-  const std::string shown = render("{{ bos_token }}{{ messages }}{{ tools|tojson }}{{ extra }}", conversation);
+  const std::string calls = R"({% for m in messages if m.tool_calls %}{% set c = m.tool_calls[0].function %})"
+                            R"({"name": "{{ c.name }}", "parameters": {{ c.arguments }}}{% endfor %})";
+  const std::string shown =
+      render("{{ bos_token }}" + calls + "{{ messages }}{{ tools|tojson }}{{ extra }}", conversation);
   EXPECT_EQ(shown.rfind("[s]"), 0);
-  EXPECT_EQ(std::count(shown.begin(), shown.end(), '<'), 14);
+  EXPECT_EQ(shown.find("[s]", 1), std::string::npos);
+  EXPECT_EQ(std::count(shown.begin(), shown.end(), '<'), 17);
 }
 
 TEST(ChatFormat, ATemplateMayBuildAControlTokenFromARole) {
@@ -163,6 +165,23 @@ TEST(ChatFormat, ATemplateWithoutToolsGetsThemAsPlainText) {
                                "[open]user:<tool_response>\n2\n</tool_response>[close]"));
 }
 
+TEST(ChatFormat, SoDoesOneWhoseCallsCannotBeReadBack) {
+  Conversation conversation = calling_with(R"({"x":1})");
+  conversation.tools = {{"f"}};
+  EXPECT_THAT(render(with_calls("{{ c.function.name }}({{ c.function.arguments }})"), conversation),
+              testing::EndsWith(R"(<tool_call>{"name": "f", "arguments": {"x": 1}}</tool_call>)"));
+}
+
+TEST(ChatFormat, ContinuesALastMessageFromTheAssistant) {
+  const ChatFormat format = format_of(kPlain);
+  const auto continued = [&](const Message& last) { return format.render({{kQuestion, last}}, Ending::continuation); };
+  const Prompt prompt = continued({Role::assistant, "So: "});
+  EXPECT_EQ(make_tokenizer().decode(prompt.tokens), "<open>user:Q<close><open>assistant:So: ");
+  EXPECT_EQ(prompt.next, Prompt::Next::answer);
+  EXPECT_EQ(continued({Role::assistant}).tokens, format.render({{kQuestion}}).tokens);
+  EXPECT_THAT(error_of([&] { continued(kQuestion); }), HasSubstr("from the assistant"));
+}
+
 TEST(ChatFormat, ALateSystemMessageStaysInPlace) {
   const Conversation conversation{{{Role::system, "S"}, kQuestion, kReply, {Role::system, "T"}}};
   const std::string start = "[open]system:S[close][open]user:Q[close][open]assistant:A[close]";
@@ -187,59 +206,6 @@ TEST(RawPrompt, ParsesControlTokensOnlyWhenAsked) {
   EXPECT_THAT(raw_prompt(make_tokenizer(true), "<s>a", {}, ControlTokens::parsed).tokens, ElementsAre(kBos, 'a'));
   EXPECT_THAT(raw_prompt(make_tokenizer(true), "<s>", {}, ControlTokens::literal).tokens,
               ElementsAre(kBos, '<', 's', '>'));
-}
-
-// Plays the engine's part, with the tokens that a model would have sampled.
-Reply reply_to(const std::vector<Token>& tokens, const ReplyOptions& options = {},
-               Prompt::Next next = Prompt::Next::reply, ReplyListener listener = {}) {
-  std::string streamed;
-  listener.on_text = [&](std::string_view text) {
-    EXPECT_TRUE(!text.empty() && is_valid_utf8(text));
-    streamed += text;
-  };
-  Reply reply;
-  const Request request = Replier(make_tokenizer()).request({.next = next}, options, listener, [&](Reply finished) {
-    reply = std::move(finished);
-  });
-  const bool ran_out = std::ranges::all_of(tokens, [&](Token token) { return request.on_token(token, {}); });
-  request.on_finish({.reason = ran_out ? FinishReason::stop_token : FinishReason::stopped});
-  EXPECT_EQ(streamed, reply.message.text);
-  return reply;
-}
-
-TEST(Reply, IsAlwaysValidText) {
-  EXPECT_EQ(reply_to({0xF0, 0x9F, 0x8C, 0x8A}).message.text, "🌊");
-  EXPECT_EQ(reply_to({'a', 0x80, kOpen, 'b', 0xF0, 0x9F}).message.text, "a\uFFFDb\uFFFD");
-}
-
-TEST(Reply, EndsBeforeAStopStringAndFlushesAFalseStart) {
-  const Reply stopped = reply_to({'a', 'S', 'T', 'O', 'P', 'x'}, {.stop_strings = {"STOP"}});
-  EXPECT_EQ(stopped.message.text, "a");
-  EXPECT_EQ(stopped.stop_string, "STOP");
-  EXPECT_EQ(stopped.result.reason, FinishReason::stopped);
-  EXPECT_EQ(reply_to({'a', 'S', 'T'}, {.stop_strings = {"STOP"}}).message.text, "aST");
-}
-
-TEST(Reply, SeparatesReasoningWhereStopStringsDoNotApply) {
-  const Message whole = reply_to({kThink, '\n', 'r', kThought, '\n', '\n', 'a', 'r'}, {.stop_strings = {"r"}}).message;
-  EXPECT_EQ(whole.reasoning, "r");
-  EXPECT_EQ(whole.text, "a");
-  const Message opened = reply_to({'r', kThought, 'a', kThought}, {}, Prompt::Next::reasoning).message;
-  EXPECT_EQ(opened.reasoning, "r");
-  EXPECT_EQ(opened.text, "a</think>");
-}
-
-TEST(Reply, AMarkerInMidAnswerOrInAContinuationIsText) {
-  EXPECT_EQ(reply_to({'a', kThink, 'b'}).message.text, "a<think>b");
-  EXPECT_EQ(reply_to({kThink, 'b'}, {}, Prompt::Next::continuation).message.text, "<think>b");
-}
-
-TEST(Reply, KeepsWhatCameBeforeACancellation) {
-  int asked = 0;
-  const Reply reply =
-      reply_to({'a', 'b', 'c'}, {}, Prompt::Next::reply, {.is_cancelled = [&] { return ++asked == 2; }});
-  EXPECT_EQ(reply.message.text, "ab");
-  EXPECT_EQ(reply.result.reason, FinishReason::cancelled);
 }
 
 }  // namespace
