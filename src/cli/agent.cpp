@@ -1,14 +1,14 @@
-#include "agent/agent.h"
+#include "cli/agent.h"
 
 #include <thread>
 
+#include "agent/agent.h"
 #include "agent/json_forms.h"
 #include "agent/mcp/mcp_tools.h"
 #include "base/error.h"
 #include "cli/agent_flags.h"
 #include "cli/agent_session.h"
 #include "cli/chat_flags.h"
-#include "cli/model_flags.h"
 #include "cli/piped_text.h"
 #include "cli/reply_flags.h"
 #include "cli/terminal.h"
@@ -46,7 +46,7 @@ int list_tools(const AgentFlags& flags) {
 
 }  // namespace
 
-int agent_command(CommandLine& line) {
+int run_agent(CommandLine& line, const EngineLoader& load) {
   ModelFlags model_flags(line);
   declare_disk_cache(line, model_flags.options.disk_cache);
   AgentFlags flags(line);
@@ -74,21 +74,28 @@ int agent_command(CommandLine& line) {
   session_options.servers = mcp::add_tools(tools, servers, flags.mcp_seconds);
   conversation.tools = tools.definitions();
   const ChatFormat& format = formats->of(conversation);
-  const std::unique_ptr<Runtime> runtime = model_flags.load(package);
+  const std::shared_ptr<Engine> engine = load(model_flags, package);
   const Replier replier(package.tokenizer);
-  Agent agent(runtime->engine(), replier, format, std::move(tools), flags.options, std::move(conversation));
+  Agent agent(*engine, replier, format, std::move(tools), flags.options, std::move(conversation));
   AgentSession session(agent, std::move(session_options));
 
   int status = 0;
   if (chats) {
     // It computes a rewritten turn while the user types.
-    const std::jthread idle([&runtime](const std::stop_token& stop) { runtime->engine().serve(stop); });
+    const std::jthread idle([&engine](const std::stop_token& stop) { engine->serve(stop); });
     status = input_is_terminal() ? session.talk_at_terminal(task) : session.talk_through_pipe(task);
   } else {
     status = session.do_task(task);
   }
   agent.wait_for_calls(kPartingSeconds);
   return status;
+}
+
+int agent_command(CommandLine& line) {
+  return run_agent(line, [](const ModelFlags& flags, const Package& package) {
+    const std::shared_ptr<Runtime> runtime = flags.load(package);
+    return std::shared_ptr<Engine>(runtime, &runtime->engine());
+  });
 }
 
 }  // namespace benthic
