@@ -252,3 +252,12 @@ def test_a_body_that_is_not_utf8_is_refused_but_half_a_surrogate_pair_is_not(ser
     assert response.status == 400 and "UTF-8" in response.text
     half, replaced = (served.call(CHAT, asking(f"Echo {text}"))["usage"] for text in ("\ud83c", "\ufffd"))
     assert half["prompt_tokens"] == replaced["prompt_tokens"] <= replaced["prompt_tokens_details"]["cached_tokens"] + 1
+
+
+def test_a_tool_without_properties_and_one_with_a_huge_length_are_both_callable(served):
+    long = {"type": "object", "properties": {"text": {"type": "string", "maxLength": 500_000}}, "required": ["text"]}
+    functions = [{"name": "ping", "parameters": {"type": "object"}}, {"name": "note", "parameters": long}]
+    tools = [{"type": "function", "function": function} for function in functions]
+    for question, arguments in [("Ping", {}), ("Note", {"text": "short"})]:
+        (made,) = served.call(CHAT, asking(question, tools=tools))["choices"][0]["message"]["tool_calls"]
+        assert (made["function"]["name"], json.loads(made["function"]["arguments"])) == (question.lower(), arguments)

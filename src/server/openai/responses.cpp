@@ -45,7 +45,7 @@ class Responder {
       generate();
     } catch (...) {
       const HttpError error = to_http_error(std::current_exception());
-      // Codex compacts its history only if an overflow comes inside the stream.
+      // Codex recognises an overflow only inside the stream.
       if (!exchange_.is_streaming() && !(request_.is_streamed && error.overflow())) throw;
       send_failure(error);
     }
