@@ -4,7 +4,7 @@ pkg_check_modules(LIBEDIT REQUIRED IMPORTED_TARGET GLOBAL libedit)
 
 set(lower_layers)
 foreach(layer IN LISTS BENTHIC_LAYERS)
-  if(TARGET benthic_${layer})
+  if(TARGET benthic_${layer} AND NOT layer STREQUAL "library")
     list(APPEND lower_layers ${layer})
   endif()
 endforeach()
