@@ -1,0 +1,107 @@
+// Run by tests/e2e/test_examples.py, on a model that calls `work`, then says "Done." and then "Again.".
+
+import benthic.*;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+
+public final class AgentTest {
+  private static void expect(Object found, Object expected) {
+    if (!expected.equals(found)) throw new AssertionError("expected " + expected + ", but found " + found);
+  }
+
+  private static RuntimeException thrownBy(Runnable action) {
+    try {
+      action.run();
+    } catch (RuntimeException error) {
+      return error;
+    }
+    throw new AssertionError("nothing was thrown");
+  }
+
+  private static final class Results implements Listener {
+    final List<ToolResult> heard = new ArrayList<>();
+
+    @Override
+    public void onToolResult(ToolResult result) { heard.add(result); }
+  }
+
+  /** Sleeps until it is interrupted. */
+  private static final class Sleeper implements Agent.Tool {
+    private final CountDownLatch woken = new CountDownLatch(1);
+    Runnable onStart = () -> {};
+
+    @Override
+    public String call(String arguments) {
+      try {
+        onStart.run();
+        Thread.sleep(600_000);
+      } catch (InterruptedException error) {
+        woken.countDown();
+      }
+      return "late";
+    }
+
+    boolean isInterrupted() throws InterruptedException { return woken.await(60, TimeUnit.SECONDS); }
+  }
+
+  private static void anExceptionGoesToTheModelAndTheConversationCanBeResumed(Model model) {
+    Results results = new Results();
+    Agent.Tool broken = arguments -> { throw new IllegalStateException("cassé 🐙"); };
+    try (Agent agent = Agent.builder(model).system("Be brief.").tool("work", "", "", broken).listener(results).build()) {
+      expect(agent.run("Go.").text(), "Done.");
+      expect(results.heard.get(0).isError(), true);
+      expect(results.heard.get(0).text().endsWith("IllegalStateException: cassé 🐙"), true);
+      expect(agent.toJson().contains("Be brief."), true);
+      try (Agent resumed = Agent.builder(model).resume(agent.toJson()).option("stop", List.of("q", "in")).build()) {
+        expect(resumed.run("More.").text(), "Aga");
+      }
+    }
+  }
+
+  private static void aTimeOutInterruptsTheCall(Model model) throws InterruptedException {
+    Sleeper sleeper = new Sleeper();
+    try (Agent agent = Agent.builder(model).tool("work", "", "", Map.of("timeout_seconds", 0.5), sleeper).build()) {
+      expect(agent.run("Go.").finish(), "answered");
+      expect(sleeper.isInterrupted(), true);
+    }
+  }
+
+  private static void cancelAndInterruptEndTheRun(Model model) throws InterruptedException {
+    for (boolean byInterrupt : List.of(false, true)) {
+      Sleeper sleeper = new Sleeper();
+      try (Agent agent = Agent.builder(model).tool("work", "", "", sleeper).build()) {
+        sleeper.onStart = byInterrupt ? Thread.currentThread()::interrupt : agent::cancel;
+        expect(agent.run("Go.").finish(), "cancelled");
+        expect(Thread.interrupted(), byInterrupt);
+        expect(sleeper.isInterrupted(), true);
+        expect(agent.run("").text(), "Done.");
+      }
+    }
+  }
+
+  private static void misuseIsRefused(Model model) {
+    BenthicException error = (BenthicException) thrownBy(() -> Agent.builder(model).option("heat", 1).build());
+    expect(error.kind(), "invalid_argument");
+    expect(error.getMessage().startsWith("'heat' is not an option"), true);
+    Agent agent = Agent.builder(model).build();
+    agent.close();
+    agent.close();
+    expect(thrownBy(() -> agent.run("Go.")).getMessage(), "the agent is closed");
+  }
+
+  public static void main(String[] arguments) throws InterruptedException {
+    try (Model model = new Model(arguments[0], Map.of("threads", 1, "context_size", 2048))) {
+      Facts facts = model.facts();
+      expect(List.of(facts.architecture(), facts.contextSize(), facts.hiddenSize(), facts.inputEmbeddingSize(),
+          facts.layers(), facts.hasChatTemplate()), List.of("llama", 2048, 64, 64, 1, true));
+      anExceptionGoesToTheModelAndTheConversationCanBeResumed(model);
+      aTimeOutInterruptsTheCall(model);
+      cancelAndInterruptEndTheRun(model);
+      misuseIsRefused(model);
+    }
+    System.out.println("passed");
+  }
+}
