@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "chat/message.h"
+#include "server/json.h"
+
+namespace benthic::anthropic {
+
+// A request's `system` and `messages`.
+//
+// A block that the model cannot read, such as an image, is refused only in the newest turn of a request without tools.
+// Elsewhere a note takes its place: an agent resends its whole history, so one refusal would end its conversation.
+std::vector<Message> read_messages(const Field& body);
+
+}  // namespace benthic::anthropic
