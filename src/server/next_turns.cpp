@@ -38,9 +38,8 @@ void NextTurns::prepare(Turn turn) {
     conversation.messages.push_back(turn.reply.message);
     Replier::prepare_next_turn(engine_, formats_.of(conversation), conversation, turn.job.prompt, turn.reply,
                                turn.job.options);
-  } catch (const std::exception&) {
-    // A template's error may quote a message. The client gets it, if it sends that turn.
-    notice("a conversation's next turn could not be prepared ahead");
+  } catch (const std::exception& error) {
+    notice("a conversation's next turn was not prepared: {}", error.what());
   }
 }
 

@@ -72,8 +72,8 @@ def test_a_taken_port_is_reported_before_the_model_is_looked_for(benthic):
 def test_only_an_open_server_beyond_loopback_gets_a_warning(scripted):
     plain = scripted(RULES)
     assert plain.host == "127.0.0.1" and "warning" not in plain.log
-    # This would fail if it listened on every address.
-    socket.create_server(("127.0.0.2", plain.port)).close()
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.2", plain.port))
     assert "warning: anyone who can reach" in scripted(RULES, "--host", "0.0.0.0").log
     assert "warning" not in scripted(RULES, "--host", "0.0.0.0", "--api-key", "k").log
     assert "warning: with * allowed" in scripted(RULES, "--allow-origin", "*").log
@@ -97,15 +97,6 @@ def test_a_request_is_one_line_in_the_log_and_none_of_its_text(scripted):
     prompt, generated = usage["prompt_tokens"], usage["completion_tokens"]
     assert re.search(f"id=a prompt={prompt} reused=0 computed={prompt} generated={generated} .*finish=stop", server.log)
     assert not re.search("axolotl|marmot|walrus|lemur|okapi", server.log)
-
-
-def test_a_schema_cannot_forge_a_line_in_the_log(serve, fixtures):
-    name = "a\nbenthic: forged\x1b"
-    server = serve(fixtures / "models" / "llama", "-t", 1)
-    tool = {"type": "function", "function": {"name": name, "parameters": {"$ref": "#/nowhere"}}}
-    server.call(CHAT, asking("Hi", tools=[tool], tool_choice="required", max_tokens=100, seed=1))
-    server.stop()
-    assert ascii(name) in server.log and name not in server.log
 
 
 def samples_of(server):

@@ -161,6 +161,8 @@ export function startChat() {
   addEventListener("keydown", (event) => {
     if (event.key === "Escape" && !document.querySelector("dialog[open]")) running?.abort();
   });
+  // Otherwise the browser would cut the connection, and the reply would be stored as a failure.
+  addEventListener("beforeunload", () => running?.abort());
   // A phone may discard a hidden page without any later event.
   document.addEventListener("visibilitychange", () => running && save());
   onTurnsSavedElsewhere(() => running || show(loadTurns()));

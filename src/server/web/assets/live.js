@@ -58,9 +58,8 @@ function cache({ used_bytes: used, cached_bytes: kept, cache_budget: budget, evi
 
 function miss(last) {
   if (!last) return soft("None so far");
-  const sentence = last.explanation.charAt(0).toUpperCase() + last.explanation.slice(1);
   const counts = `${count(last.reused)} of ${plural(last.prompt_tokens, "prompt token")} reused`;
-  return [element("p", {}, sentence), soft(`${counts} · request ${last.id}`)];
+  return [element("p", {}, last.explanation), soft(`${counts} · request ${last.id}`)];
 }
 
 function requestRow(request) {
