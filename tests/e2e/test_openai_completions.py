@@ -118,6 +118,13 @@ def test_a_prompt_is_scored_as_transformers_scores_it(tiny, fixtures):
     assert best == pytest.approx(expected[:-1].max(axis=1), abs=0.05)
 
 
+def test_a_suffix_fills_the_gap(served, tiny):
+    body = {"prompt": "def f(", "suffix": "): pass"}
+    assert texts(both_ways(served, body)) == [("a, b", "stop")]
+    assert refusal(served, PATH, {**body, "suffix": "far " * 300}).code == "context_length_exceeded"
+    assert "fill-in-the-middle" in refusal(tiny, PATH, body).message
+
+
 def test_an_embedding_is_the_last_hidden_state(tiny, fixtures):
     folder = fixtures / "models" / "llama"
     tokens, expected = read_expected(folder)

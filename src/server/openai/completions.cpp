@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "server/common_fields.h"
+#include "server/llama/infill.h"
 #include "server/openai/envelope.h"
 #include "server/openai/fields.h"
 #include "server/openai/handlers.h"
@@ -91,7 +92,11 @@ Job read_prompt(const Field& prompt, const Field& suffix, const Service& service
     if (job.prompt.tokens.empty()) prompt.refuse("must not be empty");
     return job;
   }
-  suffix.refuse("is not supported");
+  // The protocol has no way to say that code was left out, so what does not fit is an overflow.
+  const llama::InfillFormat format(service.tokenizer(), service.model().metadata);
+  Job job = service.text_job(format.prompt({prompt.text(), suffix.text()}, std::numeric_limits<int>::max()));
+  for (const Token token : format.stop_tokens()) job.prompt.stop_tokens.push_back(token);
+  return job;
 }
 
 void read_options(const Field& body, const Service& service, Job& job) {
