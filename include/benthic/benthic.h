@@ -1,7 +1,9 @@
 // benthic's C interface. docs/library.md is its manual, and lists the options.
 //
 // Text is UTF-8. A function that can fail returns a benthic_status, and sets its outputs to NULL if it does fail.
-// Any thread may use any handle. Handles may be freed in any order, and freeing NULL does nothing.
+// Any thread may use any handle, except while another frees it. Handles may be freed in any order, and freeing NULL
+// does nothing. Arguments are copied, unless a function says otherwise. A child of fork() is refused the use of its
+// parent's models, agents and jobs.
 //
 // Later releases add functions, options, statuses, kinds of event, and members at the end of the structures that the
 // library gives out. So never allocate or copy one of those, and pass over an event of a kind that you do not know.

@@ -89,6 +89,7 @@ struct AgentRun {
 
 struct benthic_agent {
   std::shared_ptr<AgentState> state;
+  HomeProcess home;
 };
 
 benthic_status benthic_agent_create(benthic_model* model, const benthic_conversation* conversation,
@@ -107,7 +108,7 @@ benthic_status benthic_agent_create(benthic_model* model, const benthic_conversa
   });
 }
 
-void benthic_agent_free(benthic_agent* agent) { delete agent; }
+void benthic_agent_free(benthic_agent* agent) { free_at_home(agent); }
 
 benthic_status benthic_agent_add_tool(benthic_agent* agent, const char* name, const char* description,
                                       const char* parameters, const benthic_option* options) {

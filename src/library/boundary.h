@@ -31,6 +31,7 @@ benthic_status guarded(const Action& action) noexcept {
 template <class Value>
 Value& required(Value* pointer, const char* name) {
   if (pointer == nullptr) fail(ErrorKind::invalid_argument, "the argument '{}' is NULL", name);
+  if constexpr (requires { pointer->home; }) pointer->home.require(name);
   return *pointer;
 }
 

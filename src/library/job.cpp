@@ -51,7 +51,7 @@ benthic_status benthic_job_answer(benthic_job* job, uint64_t ticket, const char*
 }
 
 void benthic_job_cancel(benthic_job* job) {
-  if (job != nullptr) job->thread.request_stop();
+  if (job != nullptr && job->home.is_this()) job->thread.request_stop();
 }
 
-void benthic_job_free(benthic_job* job) { delete job; }
+void benthic_job_free(benthic_job* job) { free_at_home(job); }

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "library/channel.h"
+#include "library/home_process.h"
 
 struct benthic_job {
   // What it returns becomes the last event, and what it throws the job's failure.
@@ -13,6 +14,7 @@ struct benthic_job {
 
   explicit benthic_job(Work work);
 
+  benthic::HomeProcess home;
   // A tool's thread may outlast the job by a moment.
   const std::shared_ptr<benthic::Channel> channel = std::make_shared<benthic::Channel>();
   std::jthread thread;

@@ -9,6 +9,7 @@
 
 #include "chat/chat_formats.h"
 #include "chat/reply.h"
+#include "library/home_process.h"
 #include "library/settings.h"
 #include "package/state_blobs.h"
 
@@ -50,4 +51,5 @@ class LoadedModel {
 
 struct benthic_model {
   std::shared_ptr<benthic::LoadedModel> loaded;
+  benthic::HomeProcess home;
 };

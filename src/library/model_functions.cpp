@@ -36,7 +36,7 @@ benthic_status benthic_model_load(const char* name, const benthic_option* option
   });
 }
 
-void benthic_model_free(benthic_model* model) { delete model; }
+void benthic_model_free(benthic_model* model) { free_at_home(model); }
 
 const benthic_facts* benthic_model_facts(const benthic_model* model) {
   return model == nullptr ? nullptr : &model->loaded->facts();

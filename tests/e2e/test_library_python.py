@@ -4,6 +4,7 @@ import json
 import logging
 import math
 import os
+import shutil
 import signal
 import struct
 import subprocess
@@ -50,7 +51,7 @@ def refusal(action, *arguments, **options):
 
 def python(program, *arguments):
     environment = os.environ | {"PYTHONPATH": str(Path(benthic.__file__).parent.parent)}
-    command = [sys.executable, "-u", "-c", program, *arguments]
+    command = [sys.executable, "-u", "-Wignore::DeprecationWarning", "-c", program, *arguments]
     return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
 
@@ -169,6 +170,19 @@ def test_a_bad_option_is_named(model, options, problem):
     assert found.startswith("invalid_argument: ") and problem in found
 
 
+def test_the_types_and_the_manual_list_every_option(model, llama):
+    manual = (Path(__file__).resolve().parents[2] / "docs" / "library.md").read_text()
+    for types, action, argument in (
+        (benthic.LoadOptions, Model, llama),
+        (benthic.GenerateOptions, model.generate, "a"),
+        (benthic.ChatOptions, model.chat, "a"),
+        (benthic.AgentOptions, benthic.Agent, model),
+    ):
+        known = refusal(action, argument, unknown=1).split("those are ")[1].split(", ")
+        assert sorted(types.__annotations__) == sorted(known)
+        assert [name for name in known if f"`{name}`" not in manual] == []
+
+
 def test_bad_input_is_named_and_the_model_goes_on(model, llama, tmp_path):
     assert "the prompt is empty" in refusal(model.generate, "")
     assert "288" in refusal(model.generate, [288])
@@ -179,6 +193,26 @@ def test_bad_input_is_named_and_the_model_goes_on(model, llama, tmp_path):
     assert model.generate("a", max_tokens=2, ignore_eos=True).generated == 2
     model.close()
     assert refusal(model.generate, "a") == "invalid_argument: the model is closed"
+
+
+def test_a_model_without_a_template_still_generates(llama, tmp_path):
+    shutil.copytree(llama, tmp_path / "base")
+    (tmp_path / "base" / "tokenizer_config.json").write_text("{}")
+    model = Model(tmp_path / "base", threads=1)
+    assert not model.facts.has_chat_template
+    for action in (lambda: model.chat("Hi"), lambda: benthic.Agent(model)):
+        assert refusal(action) == "unsupported: the model has no chat template; give one in the option chat_template"
+    assert model.generate("a", max_tokens=2, ignore_eos=True).generated == 2
+
+
+def test_prompts_reach_the_disk_only_if_asked(llama, benthic_cache, monkeypatch):
+    def reused(**options):
+        with Model(llama, threads=1, **options) as model:
+            return model.generate(STORY, max_tokens=0).reused
+
+    monkeypatch.delenv("BENTHIC_CACHE_DISK")
+    assert (reused(), list(benthic_cache.iterdir())) == (0, [])
+    assert reused(cache_disk=1 << 26) == 0 < reused(cache_disk=1 << 26)
 
 
 def test_notices_are_logged(llama, caplog):
@@ -293,3 +327,26 @@ started.wait()
 sys.modules["slow"] = Slow()"""
     with python(program, write_reciter(tmp_path, ENDLESS)) as process:
         assert (process.stdout.read(), process.wait()) == ("", 0)
+
+
+def test_a_child_of_fork_is_refused_its_parents_model_and_can_load_its_own(tmp_path):
+    program = """
+import benthic, os, signal, sys
+model = benthic.Model(sys.argv[1], threads=2)
+agent = benthic.Agent(model)
+stream = model.stream_chat("Laugh.", max_tokens=3)
+while not isinstance(next(stream), benthic.MessageEvent):
+    pass
+if os.fork() == 0:
+    signal.alarm(120)
+    for action in (lambda: model.chat("Laugh."), lambda: agent.run("Laugh."), stream.result):
+        try:
+            action()
+        except benthic.Error as error:
+            print(str(error).split(" belongs to the process before fork()")[0])
+    del model, agent, stream
+    print(benthic.Model(sys.argv[1], threads=2).chat("Laugh.", max_tokens=2).text)
+else:
+    print(os.wait()[1], stream.result().text)"""
+    with python(program, write_reciter(tmp_path, ENDLESS)) as process:
+        assert process.stdout.read() == "the model\nthe agent\nthe job\nHa ho\n0 Ha hoHa\n"
