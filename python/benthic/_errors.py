@@ -8,6 +8,8 @@ from . import _native
 class Error(Exception):
     """A refusal or a failure. `kind` is a word such as "not_found", "malformed" or "context_overflow"."""
 
+    __module__ = "benthic"
+
     def __init__(self, kind: str, message: str) -> None:
         super().__init__(kind, message)
         self.kind = kind

@@ -96,8 +96,9 @@ def test_an_error_reaches_every_language(letters, tmp_path):
 
 
 def test_java_agents_handle_failures_time_outs_and_cancellation(java, tmp_path):
-    model = write_reciter(tmp_path, calls("work"), ["Done."], ["Again."])
-    assert run(*java, "AgentTest", model).stdout == "passed\n"
+    first = write_reciter(tmp_path / "first", calls("work"), ["Done."], ["Again."])
+    second = write_reciter(tmp_path / "second", calls("work"), calls("check"))
+    assert run(*java, "AgentTest", first, second).stdout == "passed\n"
 
 
 def test_the_program_is_installed(prefix, counter):

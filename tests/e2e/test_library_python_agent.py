@@ -90,13 +90,14 @@ def test_a_run_calls_the_tool_and_keeps_the_conversation(reciter):
     ]
 
 
-def test_a_saved_conversation_goes_on(reciter):
-    model = reciter(["One."], ["Two."])
+def test_the_program_and_the_library_resume_each_others_conversations(benthic, tmp_path):
+    folder, saved = write_reciter(tmp_path / "model", ["One."], ["Two."], ["Three."]), tmp_path / "saved.json"
+    model = Model(folder, threads=1)
     first = Agent(model)
     first.run("Count.")
-    second = Agent(model, saved=first.to_json())
-    assert second.run("Go on.").text == "Two."
-    assert [message.content for message in second.messages] == ["Count.", "One.", "Go on.", "Two."]
+    saved.write_text(first.to_json())
+    assert benthic("agent", folder, "Go on.", "--resume", saved, "-t", 1).stdout == "Two.\n"
+    assert Agent(model, saved=saved.read_text()).run("Go on.").text == "Three."
 
 
 def test_a_chat_leaves_its_calls_to_the_caller(reciter):
@@ -152,10 +153,10 @@ def test_a_call_that_times_out_is_told_to_stop(reciter, kind):
 
     made = tool(function if kind == "function" else coroutine, name="wait", timeout_seconds=0.5)
     assert not made.parameters["properties"]
-    agent = Agent(reciter(calls("wait"), ["Too slow."]), [made])
-    (result,) = results_of(agent)
-    assert result.is_error and stopped.wait(PATIENCE)
-    assert agent.messages[-1].content == "Too slow."
+    check = tool(lambda patience: stopped.wait(patience), name="check")
+    first, second = results_of(Agent(reciter(calls("wait"), calls("check", {"patience": PATIENCE})), [made, check]))
+    assert first.is_error and "timed out" in first.text
+    assert second.text == "true"
 
 
 def test_leaving_a_stream_at_a_call_keeps_it_from_running(reciter):

@@ -1,4 +1,5 @@
-// Run by tests/e2e/test_examples.py, on a model that calls `work`, then says "Done." and then "Again.".
+// Run by tests/e2e/test_examples.py, on two models. The first calls `work`, then says "Done." and then "Again.".
+// The second calls `work` and then `check`.
 
 import benthic.*;
 import java.util.ArrayList;
@@ -50,7 +51,8 @@ public final class AgentTest {
   private static void anExceptionGoesToTheModelAndTheConversationCanBeResumed(Model model) {
     Results results = new Results();
     Agent.Tool broken = arguments -> { throw new IllegalStateException("cassé 🐙"); };
-    try (Agent agent = Agent.builder(model).system("Be brief.").tool("work", "", "", broken).listener(results).build()) {
+    Agent.Builder builder = Agent.builder(model).system("Be brief.").tool("work", "", "", broken).listener(results);
+    try (Agent agent = builder.build()) {
       expect(agent.run("Go.").text(), "Done.");
       expect(results.heard.get(0).isError(), true);
       expect(results.heard.get(0).text().endsWith("IllegalStateException: cassé 🐙"), true);
@@ -61,11 +63,16 @@ public final class AgentTest {
     }
   }
 
-  private static void aTimeOutInterruptsTheCall(Model model) throws InterruptedException {
+  private static void aTimeOutInterruptsTheCall(Model model) {
     Sleeper sleeper = new Sleeper();
-    try (Agent agent = Agent.builder(model).tool("work", "", "", Map.of("timeout_seconds", 0.5), sleeper).build()) {
+    Results results = new Results();
+    try (Agent agent = Agent.builder(model)
+        .tool("work", "", "", Map.of("timeout_seconds", 0.5), sleeper)
+        .tool("check", "", "", arguments -> String.valueOf(sleeper.isInterrupted()))
+        .listener(results)
+        .build()) {
       expect(agent.run("Go.").finish(), "answered");
-      expect(sleeper.isInterrupted(), true);
+      expect(results.heard.get(1).text(), "true");
     }
   }
 
@@ -98,9 +105,11 @@ public final class AgentTest {
       expect(List.of(facts.architecture(), facts.contextSize(), facts.hiddenSize(), facts.inputEmbeddingSize(),
           facts.layers(), facts.hasChatTemplate()), List.of("llama", 2048, 64, 64, 1, true));
       anExceptionGoesToTheModelAndTheConversationCanBeResumed(model);
-      aTimeOutInterruptsTheCall(model);
       cancelAndInterruptEndTheRun(model);
       misuseIsRefused(model);
+    }
+    try (Model model = new Model(arguments[1], Map.of("threads", 1))) {
+      aTimeOutInterruptsTheCall(model);
     }
     System.out.println("passed");
   }

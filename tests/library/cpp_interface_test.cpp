@@ -30,9 +30,9 @@ std::string refusal(const Action& action) {
 class CppInterface : public testing::Test {
  protected:
   // The fixture's weights are random, so its one call is forced on it.
-  Agent agent_with(ToolFunction function, std::optional<double> timeout_seconds = {}) {
+  Agent agent_with(ToolFunction function) {
     Agent agent(model_, {.max_tokens = 120, .temperature = 0, .tool_choice = "required", .max_rounds = 1});
-    agent.add_tool(tool_, std::move(function), timeout_seconds);
+    agent.add_tool(tool_, std::move(function), 600);
     return agent;
   }
 
@@ -123,19 +123,22 @@ TEST_F(CppInterface, AToolsExceptionGoesToTheModel) {
   EXPECT_THAT(agent.conversation().to_json(), HasSubstr("Error: deep"));
 }
 
-TEST_F(CppInterface, ACallThatIgnoresItsTimeOutIsLeftBehindSafely) {
+TEST_F(CppInterface, ACallThatIgnoresItsStopIsLeftBehindSafely) {
   struct Gates {
+    std::stop_source cancel;
     std::binary_semaphore may_end{0};
     std::promise<bool> was_stopped;
   };
   const auto gates = std::make_shared<Gates>();
   std::future<bool> was_stopped = gates->was_stopped.get_future();
   const auto stubborn = [gates](std::string_view, const std::stop_token& stop) {
+    gates->cancel.request_stop();
     gates->may_end.acquire();
     gates->was_stopped.set_value(stop.stop_requested());
     return "late";
   };
-  EXPECT_EQ(agent_with(stubborn, 0.5).run("Dive.", {.parallel_calls = false}).rounds, 2);
+  EXPECT_EQ(agent_with(stubborn).run("Dive.", {.parallel_calls = false}, {.stop = gates->cancel.get_token()}).finish,
+            "cancelled");
   gates->may_end.release();
   EXPECT_TRUE(was_stopped.get());
 }
