@@ -5,3 +5,6 @@ target_link_libraries(engine_bench PRIVATE benthic_package)
 
 add_executable(grammar_bench masks/grammar_bench.cpp)
 target_link_libraries(grammar_bench PRIVATE benthic_text)
+
+add_executable(tool_grammar_bench tools/tool_grammar_bench.cpp)
+target_link_libraries(tool_grammar_bench PRIVATE benthic_package benthic_chat)

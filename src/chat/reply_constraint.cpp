@@ -132,11 +132,9 @@ class ReplyConstraint : public Constraint {
     if (!forbids && pending.empty()) return {};
     mask_.fill(true);
     for (const auto& [missing, sequel] : pending) {
-      for (const Token token : grammars_->tokens_with(missing.back())) {
-        const std::string_view piece = rules_->tokenizer.piece(token);
-        if (piece.starts_with(missing) && (forbids || !sequel.starts_with(piece.substr(missing.size())))) {
-          mask_.set(token, false);
-        }
+      for (const Token token : grammars_->tokens_starting_with(missing)) {
+        const std::string_view piece = rules_->text_of(token, false);
+        if (!piece.empty() && (forbids || !sequel.starts_with(piece.substr(missing.size())))) mask_.set(token, false);
       }
     }
     if (forbids) refuse_openers();
@@ -146,10 +144,12 @@ class ReplyConstraint : public Constraint {
   // A model that has written most of an opener cannot turn back, so an answer may not even begin like one.
   void refuse_openers() {
     mask_.set(rules_->opener.value_or(-1), false);
-    if (!finder_.at_start() || rules_->triggers.empty()) return;
-    for (const CallTrigger* trigger : {&rules_->triggers.front(), &rules_->triggers.back()}) {
-      for (const Token token : grammars_->tokens_with(trigger->text.front())) {
-        if (trigger->text.starts_with(trimmed(rules_->tokenizer.piece(token)))) mask_.set(token, false);
+    if (!finder_.at_start()) return;
+    for (const CallTrigger& trigger : rules_->triggers) {
+      for (size_t length = 1; length <= trigger.text.size(); ++length) {
+        for (const char* space : {"", " "}) {
+          mask_.set(rules_->tokenizer.find(space + trigger.text.substr(0, length)).value_or(-1), false);
+        }
       }
     }
   }

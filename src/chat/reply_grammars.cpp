@@ -138,15 +138,19 @@ GrammarMatcher ReplyGrammars::matcher(Grammar grammar) {
   return {std::move(grammar), *index_};
 }
 
-std::span<const Token> ReplyGrammars::tokens_with(char byte) {
+std::span<const Token> ReplyGrammars::tokens_starting_with(std::string_view start) {
   const std::scoped_lock lock(mutex_);
-  const auto [entry, is_new] = tokens_with_.try_emplace(byte);
-  for (Token token = 0; is_new && std::cmp_less(token, tokenizer_.size()); ++token) {
-    if (tokenizer_.piece(token).find(byte) != std::string_view::npos && !tokenizer_.is_control(token)) {
-      entry->second.push_back(token);
+  const auto [entry, is_new] = by_first_byte_.try_emplace(start.front());
+  std::vector<Token>& tokens = entry->second;
+  if (is_new) {
+    for (Token token = 0; std::cmp_less(token, tokenizer_.size()); ++token) {
+      if (tokenizer_.piece(token).starts_with(start.front())) tokens.push_back(token);
     }
+    std::ranges::sort(tokens, {}, [&](Token token) { return tokenizer_.piece(token); });
   }
-  return entry->second;
+  const auto start_of = [&](Token token) { return tokenizer_.piece(token).substr(0, start.size()); };
+  const auto found = std::ranges::equal_range(tokens, start, {}, start_of);
+  return {found.begin(), found.end()};
 }
 
 // Compiling holds no lock, so one request's large schema does not hold up another's tokens.

@@ -32,8 +32,8 @@ class ReplyGrammars {
   Grammar body(const ReplyRules& rules, const Tool& tool);
 
   GrammarMatcher matcher(Grammar grammar);
-  // The tokens whose text holds this byte.
-  std::span<const Token> tokens_with(char byte);
+  // The tokens whose text starts with this, which is not empty.
+  std::span<const Token> tokens_starting_with(std::string_view start);
 
  private:
   Grammar remembered(Hash key, const std::function<Grammar()>& compile);
@@ -43,8 +43,8 @@ class ReplyGrammars {
   std::optional<TokenIndex> index_;
 
   std::mutex mutex_;
-  std::list<std::pair<Hash, Grammar>> recent_;  // the latest first
-  std::map<char, std::vector<Token>> tokens_with_;
+  std::list<std::pair<Hash, Grammar>> recent_;        // the latest first
+  std::map<char, std::vector<Token>> by_first_byte_;  // each in the order of the tokens' texts
 };
 
 }  // namespace benthic

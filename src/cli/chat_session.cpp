@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "cli/chat_flags.h"
 #include "cli/line_editor.h"
+#include "engine/engine.h"
 #include "text/text_file.h"
 
 namespace benthic {
@@ -20,7 +21,7 @@ constexpr const char* kHelp =
 ChatSession::ChatSession(Engine& engine, Tokenizer tokenizer, ChatFormat format, Conversation opening,
                          ReplyOptions options, ReplyOutput output)
     : engine_(engine),
-      tokenizer_(std::move(tokenizer)),
+      replier_(std::move(tokenizer)),
       format_(std::move(format)),
       opening_(std::move(opening)),
       conversation_(opening_),
@@ -70,10 +71,16 @@ bool ChatSession::handle(const std::string& line, const InterruptScope& interrup
 void ChatSession::ask(const std::string& question, const InterruptScope& interrupt) {
   Conversation next = conversation_;
   next.messages.push_back({Role::user, question});
-  Reply reply = print_reply(engine_, tokenizer_, format_.render(next), options_, output_, interrupt);
+  const Prompt prompt = format_.render(next);
+  idle_work_ = {};
+  const Reply reply = print_reply(engine_, replier_, prompt, options_, output_, interrupt);
   // A question that got no answer stays, so that a document need not be sent again; the next one follows it.
-  if (!reply.message.text.empty()) next.messages.push_back(std::move(reply.message));
+  if (!reply.message.text.empty()) next.messages.push_back(reply.message);
   conversation_ = std::move(next);
+  if (!reply.message.text.empty() &&
+      Replier::prepare_next_turn(engine_, format_, conversation_, prompt, reply, options_)) {
+    idle_work_ = std::jthread([this](const std::stop_token& stop) { engine_.serve(stop); });
+  }
 }
 
 }  // namespace benthic

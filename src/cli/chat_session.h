@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <thread>
 
 #include "chat/chat_format.h"
 #include "chat/reply.h"
@@ -25,12 +26,13 @@ class ChatSession {
   void ask(const std::string& question, const InterruptScope& interrupt);
 
   Engine& engine_;
-  Tokenizer tokenizer_;
+  Replier replier_;
   ChatFormat format_;
   Conversation opening_;
   Conversation conversation_;
   ReplyOptions options_;
   ReplyOutput output_;
+  std::jthread idle_work_;  // steps the engine while the user types
 };
 
 }  // namespace benthic

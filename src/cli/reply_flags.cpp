@@ -50,6 +50,11 @@ ReplyFlags::ReplyFlags(CommandLine& line) {
 void ReplyFlags::declare_length(CommandLine& line) {
   line.option("-n,--predict,--n-predict", max_tokens_, "The most tokens in a reply (default: -1, no limit)")
       .at_least(-1);
+  const auto set_budget = [this](const std::string& text) {
+    if (text != "-1") parse_value(text, options_.reasoning_budget);
+  };
+  line.option("--reasoning-budget", "N", set_budget, "The most tokens of reasoning (default: -1, no limit)")
+      .at_least(-1);
   const auto add_stop = [this](const std::string& text) { options_.stop_strings.push_back(parse_stop_string(text)); };
   line.option("--stop,-r,--reverse-prompt", "TEXT", add_stop, "End the reply before this text; repeatable")
       .repeatable();

@@ -91,7 +91,7 @@ std::string speed(int64_t tokens, double seconds) {
 
 }  // namespace
 
-Reply print_reply(Engine& engine, const Tokenizer& tokenizer, const Prompt& prompt, const ReplyOptions& options,
+Reply print_reply(Engine& engine, const Replier& replier, const Prompt& prompt, const ReplyOptions& options,
                   ReplyOutput output, const InterruptScope& interrupt) {
   ProgressBar bar("reading the prompt", ProgressUnit::tokens);
   TextStream answer(stdout, "the standard output");
@@ -110,7 +110,7 @@ Reply print_reply(Engine& engine, const Tokenizer& tokenizer, const Prompt& prom
     };
   }
 
-  Reply reply = Replier(tokenizer).generate(engine, prompt, options, std::move(listener));
+  Reply reply = replier.generate(engine, prompt, options, std::move(listener));
   bar.finish();
   if (output == ReplyOutput::json) answer.write(json_of(prompt, reply));
   reasoning.end_line();

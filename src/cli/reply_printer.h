@@ -10,7 +10,7 @@ namespace benthic {
 enum class ReplyOutput { text, json };
 
 // Generates a reply and shows it: the answer on stdout; progress, reasoning and the closing line on stderr.
-Reply print_reply(Engine& engine, const Tokenizer& tokenizer, const Prompt& prompt, const ReplyOptions& options,
+Reply print_reply(Engine& engine, const Replier& replier, const Prompt& prompt, const ReplyOptions& options,
                   ReplyOutput output, const InterruptScope& interrupt);
 
 // Counts and speeds, and anything unusual about how the reply went.

@@ -11,6 +11,7 @@
 #include "cli/piped_text.h"
 #include "cli/reply_flags.h"
 #include "cli/reply_printer.h"
+#include "cli/shape_flags.h"
 #include "text/text_file.h"
 
 namespace benthic {
@@ -79,6 +80,7 @@ int run_command(CommandLine& line) {
   RunFlags flags;
   declare_run_flags(line, flags);
   ChatFlags chat_flags(line);
+  ShapeFlags shape_flags(line);
   ReplyFlags reply_flags(line);
   line.parse();
   if (flags.raw && (flags.chat || chat_flags.any_given())) {
@@ -96,7 +98,8 @@ int run_command(CommandLine& line) {
 
   // Whatever can be refused without the weights is refused before they load.
   const Package package = model_flags.open();
-  const ReplyOptions options = reply_flags.options_for(package);
+  ReplyOptions options = reply_flags.options_for(package);
+  shape_flags.apply(package.tokenizer, options);
   const ReplyOutput output = flags.json ? ReplyOutput::json : ReplyOutput::text;
   const std::optional<ChatFormats> format = flags.raw ? std::nullopt : chat_flags.formats_for(package);
   if (!format && (chats || chat_flags.any_given())) {
@@ -119,7 +122,7 @@ int run_command(CommandLine& line) {
   }
   const std::unique_ptr<Runtime> runtime = model_flags.load(package);
   const InterruptScope interrupt(InterruptScope::Mode::once);
-  print_reply(runtime->engine(), package.tokenizer, prompt, options, output, interrupt);
+  print_reply(runtime->engine(), Replier(package.tokenizer), prompt, options, output, interrupt);
   return interrupt.interrupted() ? kInterrupted : 0;
 }
 

@@ -10,7 +10,9 @@ import signal
 import struct
 import subprocess
 import termios
+from pathlib import Path
 
+import jsonschema
 import pytest
 from template_cases import reference_render
 from tokenizers import Tokenizer
@@ -138,6 +140,36 @@ def test_speculation_changes_no_token(reply, smollm):
     assert plain["drafted"] == 0 and looked_up["drafts_accepted"] > 0 and drafted["drafts_accepted"] > 0
 
 
+def test_a_schema_shapes_the_answer_and_forced_tokens_are_drafts(reply):
+    properties = {"the_name_of_the_capital": {"type": "string", "maxLength": 8}, "rank": {"enum": [1, 2]}}
+    schema = {"type": "object", "properties": properties, "required": list(properties)}
+    drafted, plain = (reply(QUESTION, "-j", json.dumps(schema), "--no-lookup", "--draft-max", most) for most in (16, 0))
+    jsonschema.validate(json.loads(drafted["text"]), schema)
+    assert drafted["finish"] == "stop_token"
+    assert drafted["drafts_accepted"] >= 4 and plain["drafted"] == 0
+    assert drafted["ids"] == plain["ids"]
+
+
+def test_reasoning_goes_to_stderr_and_ends_at_its_budget(benthic, smollm, tmp_path):
+    # The model has no rows to spare, so two tokens that it never uses become the markers.
+    for file in smollm.iterdir():
+        if file.suffix == ".json":
+            text = file.read_text(encoding="utf-8").replace("<repo_name>", "<think>").replace("<reponame>", "</think>")
+            (tmp_path / file.name).write_text(text, encoding="utf-8")
+        else:
+            (tmp_path / file.name).symlink_to(file.resolve())
+    (tmp_path / "thinks.jinja").write_text("{{ messages[0].content }}<think>")
+    (tmp_path / "answer.gbnf").write_text('root ::= "Oui" | "Non"')
+    flags = ("--chat-template-file", "thinks.jinja", "--grammar-file", "answer.gbnf", "--reasoning-budget", 5)
+    streamed, whole = (
+        benthic("run", ".", *GREEDY, QUESTION, *flags, *more, cwd=tmp_path) for more in ((), ("--json",))
+    )
+    whole = json.loads(whole.stdout)
+    assert whole["ids"].index(Tokenizer.from_file(str(tmp_path / "tokenizer.json")).token_to_id("</think>")) == 5
+    assert streamed.stdout in ("Oui\n", "Non\n")
+    assert whole["reasoning"].strip() and whole["reasoning"] + "\n" in streamed.stderr
+
+
 def test_a_full_context_ends_the_reply_or_shifts(run, reply):
     flags = ("--raw", "a" + " a" * 249, "-c", 256, "-n", 12, "--ignore-eos")
     full = run(*flags, "--json")
@@ -157,6 +189,40 @@ def test_each_piped_turn_computes_only_what_is_new(run, prompt_ids):
     assert fresh["diverged_at"] == common and f"diverged from the cache at token {common}" in result.stderr
 
 
+def wait_until_idle(process):
+    """Until no thread has been seen running, or waiting for a processor, many times in a row."""
+    quiet = 0
+    while quiet < 20:
+        states = [
+            path.read_text().rpartition(")")[2].split()[0] for path in Path(f"/proc/{process.pid}/task").glob("*/stat")
+        ]
+        quiet = quiet + 1 if set(states) == {"S"} else 0
+        select.select([], [], [], 0.01)
+
+
+def test_a_turn_that_the_template_rewrites_is_computed_before_the_next_question(benthic, smollm, tokenizer, tmp_path):
+    turn = "{{ m.content|upper if m.role == 'assistant' else m.content }}\n"
+    (tmp_path / "loud.jinja").write_text("{% for m in messages %}{{ m.role }}:\n" + turn + "{% endfor %}assistant:\n\n")
+    flags = (
+        *GREEDY,
+        "-i",
+        "--json",
+        "-n",
+        7,
+        "--ignore-eos",
+        "--chat-template-file",
+        tmp_path / "loud.jinja",
+        QUESTION,
+    )
+    command = [benthic, "run", smollm, *map(str, flags)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        first = json.loads(process.stdout.readline())
+        wait_until_idle(process)
+        second = json.loads(process.communicate("Why?\n", timeout=PATIENCE)[0])
+    assert first["text"] != first["text"].upper()
+    assert tokenizer.decode(second["prompt_ids"][second["reused"] :]) == "Why?\nassistant:\n"
+
+
 @pytest.mark.parametrize(
     "arguments, cause",
     [
@@ -170,6 +236,11 @@ def test_each_piped_turn_computes_only_what_is_new(run, prompt_ids):
         (("Hi", "-l", "99999+1"), "99999"),
         (("Hi", "--stop", ""), "--stop"),
         (("Hi", "--draft-min", "9", "--draft-max", "2"), "--draft-min 9"),
+        (("Hi", "--json-schema", '{"$ref": "#/colour"}'), "#/colour"),
+        (("Hi", "--json-schema", ""), "it is empty"),
+        (("Hi", "--grammar-file", "broken.jinja"), "broken.jinja"),
+        (("Hi", "--grammar", "root ::= 'a'", "-j", "{}"), "already has its shape from --json-schema"),
+        (("Hi", "--reasoning-budget", "-2"), "--reasoning-budget"),
         (("Hi", "--raw", "-sys", "S"), "--raw"),
         (("Hi", "--chat-template-kwargs", "{"), "invalid JSON"),
         (("Hi", "--chat-template-file", "broken.jinja"), "broken.jinja, line 2"),
