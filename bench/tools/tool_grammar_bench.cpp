@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ctime>
 #include <string>
 #include <vector>
 
@@ -37,14 +38,14 @@ std::vector<Tool> make_tools(bool strict) {
   return tools;
 }
 
-// From making the request to the end of a call, with a mask and a draft for each token.
+// Processor time from making the request to the end of a call, with a mask and a draft for each token.
 double milliseconds_for_call(const Replier& replier, const std::vector<Tool>& tools) {
   const std::vector<Token> tokens = replier.tokenizer().encode(
       fmt::format(R"(<tool_call>{{"name": "{}", "arguments": {{"query": "salt in the sea", "limit": 5, )"
                   R"("filters": [{{"field": "year", "equals": 1872}}]}}}}</tool_call>)",
                   tools.back().name));
   const Prompt prompt{.next = Prompt::Next::reply, .tools = tools};
-  const double start = seconds_now();
+  const std::clock_t start = std::clock();
   const Request request = replier.request(prompt, {}, {}, {});
   for (const Token token : tokens) {
     const std::span<const uint64_t> mask = request.constraint->allowed();
@@ -52,22 +53,27 @@ double milliseconds_for_call(const Replier& replier, const std::vector<Tool>& to
     request.constraint->accept(token);
     request.constraint->expected(Speculation().max_tokens);
   }
-  return (seconds_now() - start) * 1000;
+  return static_cast<double>(std::clock() - start) * 1000 / CLOCKS_PER_SEC;
+}
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() / 2];
 }
 
 void measure(const Tokenizer& tokenizer, bool strict) {
   const std::vector<Tool> tools = make_tools(strict);
+  std::vector<double> setup;
   std::vector<double> first;
   std::vector<double> later;
   for (int run = 0; run < kRuns; ++run) {
     const Replier replier(tokenizer);
+    setup.push_back(milliseconds_for_call(replier, {{"anything", "", "{}"}}));
     first.push_back(milliseconds_for_call(replier, tools));
     later.push_back(milliseconds_for_call(replier, tools));
   }
-  std::ranges::sort(first);
-  std::ranges::sort(later);
-  fmt::print("{} {} tools: first reply {:.1f} ms, later replies {:.1f} ms\n", tools.size(),
-             strict ? "strict" : "ordinary", first[kRuns / 2], later[kRuns / 2]);
+  fmt::print("once for the model {:.1f} ms; {} {} tools: first reply {:.1f} ms, later replies {:.1f} ms\n",
+             median(setup), tools.size(), strict ? "strict" : "ordinary", median(first), median(later));
 }
 
 }  // namespace

@@ -43,14 +43,11 @@ ObjectValidator& CallList::validator() {
   return validator_ ? *validator_ : validator_.emplace(tool != nullptr ? schema_of(*tool) : "{}");
 }
 
-// Nine letters and digits, which is what Mistral's templates insist on. Some templates show ids to the model, so the
-// same prompt gives the same ones.
+// Some templates show ids to the model, so the same prompt gives the same ones.
 std::string CallList::new_id() const {
-  constexpr std::string_view kDigits = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
   for (int attempt = 0;; ++attempt) {
-    uint64_t bits = Hasher().add(rules_.id_seed).add_text(call_.name).add(started_).add(attempt).finish().low;
-    std::string id;
-    for (; id.size() < 9; bits /= kDigits.size()) id += kDigits[bits % kDigits.size()];
+    std::string id =
+        call_id_from(Hasher().add(rules_.id_seed).add_text(call_.name).add(started_).add(attempt).finish());
     if (std::ranges::count(rules_.used_ids, id) == 0) return id;
   }
 }

@@ -28,6 +28,17 @@ std::string between(const std::string& text, std::string_view first, std::string
   return text.substr(begin, text.find(second, begin) - begin);
 }
 
+// These templates refuse any other kind of id, and a history may come from another model.
+void shorten_ids(std::vector<Message>& messages) {
+  const auto shorten = [](std::string& id) {
+    if (id.size() != kCallIdLength) id = call_id_from(Hasher().add_text(id).finish());
+  };
+  for (Message& message : messages) {
+    if (message.role == Role::tool) shorten(message.tool_call_id);
+    for (ToolCall& call : message.tool_calls) shorten(call.id);
+  }
+}
+
 }  // namespace
 
 ChatTemplate::ChatTemplate(std::string_view source, std::string name, std::string bos_token, std::string eos_token)
@@ -45,7 +56,9 @@ jinja::MarkedText ChatTemplate::render(const Conversation& conversation, Ending 
     abilities.tool_list = abilities.tool_calls = false;
     abilities.parallel_calls = true;
   }
-  return render_as_is(adapt(conversation, abilities), ending, arguments_as_text_);
+  Conversation adapted = adapt(conversation, abilities);
+  if (syntax_->calls.is_list || syntax_->calls.has_id) shorten_ids(adapted.messages);
+  return render_as_is(adapted, ending, arguments_as_text_);
 }
 
 // The last message gets an end that can be found, which also keeps the template from trimming its own.
@@ -102,7 +115,7 @@ std::string ChatTemplate::find_abilities() {
   // A template that fails even at this is left alone, so that the user sees its own error.
   if (trial({{question}}).empty()) return {};
 
-  abilities_.system = shows_in_order(trial({{rule, question}}), {kRule});
+  abilities_.system = shows_in_order(trial({{rule, question, answer, sequel}}), {kRule, kAnswer});
   abilities_.late_system = shows_in_order(trial({{question, answer, rule, sequel}}), {kAnswer, kRule, kSequel});
   abilities_.repeated_user = shows_in_order(trial({{question, sequel}}), {kQuestion, kSequel});
 

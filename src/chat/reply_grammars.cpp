@@ -30,7 +30,10 @@ class CallWriter {
   }
 
   Grammar body(std::string_view schema, const SchemaOptions& options) {
-    std::vector<Node> parts{after_name(), arguments(schema, options), with_markers(syntax_.after_arguments)};
+    std::vector<Node> parts{after_name(), arguments(schema, options)};
+    // The template shows the calls in a list with their ids, so a model may write one.
+    if (syntax_.is_list) parts.push_back(builder_.regex(R"((, "id": "[a-zA-Z0-9]{9}")?)"));
+    parts.push_back(with_markers(syntax_.after_arguments));
     if (syntax_.is_list) parts.push_back(builder_.regex(rules_.parallel_calls ? "[,\\]]" : "\\]"));
     return builder_.build(builder_.sequence(std::move(parts)));
   }

@@ -56,6 +56,14 @@ std::string CallSyntax::spelling(const std::string& name) const {
   return style == Style::json ? json_escaped(name) : name;
 }
 
+std::string call_id_from(Hash hash) {
+  constexpr std::string_view kDigits = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+  std::string id;
+  for (uint64_t bits = hash.low; id.size() < kCallIdLength; bits /= kDigits.size())
+    id += kDigits[bits % kDigits.size()];
+  return id;
+}
+
 CallSyntax plain_call_syntax() {
   return {.opener = std::string(kCallStart),
           .before_name = std::string(kNameField),

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/hash.h"
 #include "chat/prompt.h"
 
 namespace benthic {
@@ -41,6 +42,10 @@ constexpr std::string_view kCallIdMarker = "[CALL_ID]";
 constexpr std::string_view kFunctionEnd = "</function>";
 constexpr std::string_view kParameterStart = "<parameter=";
 constexpr std::string_view kParameterEnd = "</parameter>";
+
+// Nine letters and digits, which is what Mistral's templates insist on.
+constexpr size_t kCallIdLength = 9;
+std::string call_id_from(Hash hash);
 
 // What the plain tool prompt asks for.
 CallSyntax plain_call_syntax();

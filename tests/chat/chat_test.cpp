@@ -194,6 +194,14 @@ TEST(ChatFormat, ALateSystemMessageStaysInPlace) {
   EXPECT_EQ(render(hoists + kPlain, conversation), start + "[open]user:T[close][open]");
 }
 
+TEST(ChatFormat, ASystemPromptThatWouldMoveToTheLastQuestionStaysWithTheFirst) {
+  const std::string source =
+      "{% for m in messages if m.role != 'system' %}{{ messages[0].content if loop.last and messages[0].role == "
+      "'system' }}"
+      "({{ m.content }}){% endfor %}";
+  EXPECT_EQ(render(source, {{{Role::system, "S"}, kQuestion, kReply, kQuestion}}), "(S)(Q)(A)(Q)");
+}
+
 TEST(ChatFormat, ATemplateThatOnlyAlternatesLosesNothing) {
   const std::string source =
       "{% for m in messages %}{{ raise_exception('') if m.role != loop.cycle('user', 'assistant') }}{% endfor %}" +

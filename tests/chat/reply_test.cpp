@@ -103,6 +103,8 @@ const Merges kTurns{
     {kHermes, hermes("add", kOne) + "\n" + hermes("now", "{}")},
     {kLlama, "{\"name\": \"add\", \"parameters\": {\"a\": 1}}\n{\"name\": \"now\", \"parameters\": {}}"},
     {kMistralList, "[TOOL_CALLS] [" + object("add", kOne) + ", " + object("now", "{}") + "]"},
+    {kMistralList,
+     "[TOOL_CALLS] [" + object("add", kOne + R"(, "id": "abcdefghi")") + ", " + object("now", "{}") + "]"},
     {kMistral, R"([TOOL_CALLS]add[ARGS]{"a": 1}[TOOL_CALLS]now[ARGS]{})"},
     {kMistralWithIds, R"([TOOL_CALLS]add[CALL_ID]abcdefgh1[ARGS]{"a": 1}[TOOL_CALLS]now[CALL_ID]abcdefgh2[ARGS]{})"},
     {kXml, xml("add", {{"a", "1"}}) + "\n" + xml("now", {})}};
@@ -291,6 +293,16 @@ TEST(ReplyParser, RawTextHasNoReasoningAndKeepsWhatCameBeforeACancellation) {
   request.on_finish({.reason = FinishReason::stopped});
   EXPECT_EQ(summary_of(reply), "<think>a");
   EXPECT_EQ(reply.result.reason, FinishReason::cancelled);
+}
+
+TEST(ReplyParser, ATemplateThatShowsIdsGetsThemNineLong) {
+  const Tokenizer tokenizer = tokenizer_with();
+  const Conversation conversation{{{.role = Role::assistant, .tool_calls = {{"call_from_elsewhere", "now"}}},
+                                   {.role = Role::tool, .tool_call_id = "call_from_elsewhere"}}};
+  const ChatFormat format(tokenizer, kMistralWithIds + "{{ messages[-1].tool_call_id }}", {});
+  const std::string text = tokenizer.decode(format.render(conversation).tokens);
+  const std::string id = text.substr(text.size() - 9);
+  EXPECT_THAT(text, testing::AllOf(HasSubstr("[CALL_ID]" + id + "[ARGS]"), testing::EndsWith("<turn>" + id)));
 }
 
 // The text of the tokens, up to the first that the constraint refuses.
