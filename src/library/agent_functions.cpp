@@ -68,8 +68,9 @@ struct AgentRun {
     };
     try {
       LoadedModel& model = *state->model;
-      agent.emplace(model.engine(), model.replier(), model.formats().of(conversation), bound_to(state->tools, channel),
-                    options, std::move(conversation));
+      const ChatFormat& format = model.formats().of(conversation);
+      agent.emplace(model.engine(), model.replier(), format, bound_to(state->tools, channel), options,
+                    std::move(conversation));
       Outcome outcome = follow(*agent, task, *channel, stop);
       end();
       return outcome;
