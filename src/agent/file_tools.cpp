@@ -20,13 +20,13 @@ constexpr size_t kHintBytes = 400;
 constexpr size_t kMatchBytes = 300;  // of a matching line
 constexpr int kMostMatches = 50;
 
-// These are in every prompt, so they are short.
-const Tool kReadFile{"read_file", "Read a text file. Leave out the line numbers to read all of it.", R"({
+// These are in every prompt, so they are short. Without a minimum, a small model reads one line in each round.
+const Tool kReadFile{"read_file", "Read a text file. A path is relative, such as \"a.txt\".", R"({
   "type": "object",
   "properties": {
     "path": {"type": "string"},
     "start_line": {"type": "integer", "minimum": 1},
-    "end_line": {"type": "integer", "minimum": 1}},
+    "max_lines": {"type": "integer", "minimum": 50}},
   "required": ["path"]})"};
 const Tool kListFiles{"list_files", "List the files in a folder. The top folder is \".\".", R"({
   "type": "object",
@@ -66,11 +66,11 @@ std::string lower_case(std::string text) {
   return text;
 }
 
-int64_t line_number(const JsonField& field, int64_t fallback) {
+int64_t count_in(const JsonField& field, int64_t fallback) {
   if (!field) return fallback;
   // JSON Schema counts 2.0 as an integer.
   const double number = field.value().is_number() ? field.value().real() : 0;
-  if (number < 1 || number != std::floor(number)) field.refuse("expected a line number, from 1");
+  if (number < 1 || number != std::floor(number)) field.refuse("expected a whole number, from 1");
   return static_cast<int64_t>(std::min(number, 1e18));
 }
 
@@ -158,9 +158,8 @@ class FileTools {
 
   std::string read(const JsonField& arguments, const std::stop_token& stop) const {
     const std::string path = arguments["path"].string();
-    const int64_t first = line_number(arguments["start_line"], 1);
-    const int64_t last = line_number(arguments["end_line"], INT64_MAX);
-    if (last < first) fail(ErrorKind::invalid_argument, "end_line {} is before start_line {}", last, first);
+    const int64_t first = count_in(arguments["start_line"], 1);
+    const int64_t most = count_in(arguments["max_lines"], INT64_MAX);
     ConfinedFile file = open(path);
     if (file.is_folder()) {
       fail(ErrorKind::invalid_argument, "{} is a folder. It has:\n{}", path, listing(file, kHintBytes));
@@ -170,7 +169,7 @@ class FileTools {
     Page page(page_bytes_);
     for (std::string line; lines.next(line);) {
       const int64_t number = lines.number();
-      if (number < first || (number <= last && page.add(line))) continue;
+      if (number < first || (number - first < most && page.add(line))) continue;
       if (!page.empty()) return page.with_footer(fmt::format("The file goes on at start_line {}.", number));
       page.add(start_of(repair_utf8(line), page_bytes_ - 1));
       return page.with_footer(fmt::format("Line {} is too long, and is cut here.", number));

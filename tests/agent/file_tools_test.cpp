@@ -49,8 +49,8 @@ class FileTools : public testing::Test {
   }
 
   std::string read(const std::string& path) const { return use("read_file", {{"path", path}}); }
-  std::string read(const std::string& path, Json first, Json last) const {
-    return use("read_file", {{"path", path}, {"start_line", first}, {"end_line", last}});
+  std::string read(const std::string& path, Json first, Json most) const {
+    return use("read_file", {{"path", path}, {"start_line", first}, {"max_lines", most}});
   }
   std::string search(const std::string& words) const { return use("search_files", {{"words", words}}); }
 
@@ -61,11 +61,11 @@ class FileTools : public testing::Test {
 
 TEST_F(FileTools, ReadsAFileOrARangeOfIt) {
   EXPECT_EQ(read("notes.txt"), "one\ntwo\nthree");
-  EXPECT_EQ(read("notes.txt", 2, 2.0), "two\n[The file goes on at start_line 3.]");
+  EXPECT_EQ(read("notes.txt", 2, 1.0), "two\n[The file goes on at start_line 3.]");
   EXPECT_EQ(read("notes.txt", 3, 1e30), "three");
   EXPECT_THAT(read("notes.txt", 4, 9), HasSubstr("ends at line 3"));
-  EXPECT_THAT(read("notes.txt", 3, 2), HasSubstr("end_line 2 is before start_line 3"));
-  EXPECT_THAT(read("notes.txt", 0, 2), HasSubstr("start_line: expected a line number"));
+  EXPECT_THAT(read("notes.txt", 3, 0), HasSubstr("max_lines: expected a whole number"));
+  EXPECT_THAT(read("notes.txt", 0, 2), HasSubstr("start_line: expected a whole number"));
 }
 
 TEST_F(FileTools, PagesOfALongFileAddUpToIt) {
