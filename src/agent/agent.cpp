@@ -19,7 +19,8 @@ constexpr int kReplyTokens = 256;
 constexpr int kFramingTokens = 32;
 // So short a result costs less than the error that would replace it.
 constexpr int kShortResultTokens = 64;
-constexpr const char* kClosingNote = "\n\n(No more tools can be called for this task. Answer with what you know.)";
+// Told what it may not do, a small model apologises instead of answering.
+constexpr const char* kClosingNote = "\n\n(That was the last call. Answer from the results so far.)";
 
 // A conversation from elsewhere may end while calls still wait for their results.
 void close_open_calls(std::vector<Message>& messages) {

@@ -28,7 +28,7 @@ const Tool kReadFile{"read_file", "Read a text file. A path is relative, such as
     "start_line": {"type": "integer", "minimum": 1},
     "max_lines": {"type": "integer", "minimum": 50}},
   "required": ["path"]})"};
-const Tool kListFiles{"list_files", "List the files in a folder. The top folder is \".\".", R"({
+const Tool kListFiles{"list_files", "List the files in a folder. A path is relative, such as \"src\" or \".\".", R"({
   "type": "object",
   "properties": {"path": {"type": "string"}},
   "required": ["path"]})"};

@@ -9,6 +9,14 @@
 namespace benthic {
 namespace {
 
+// Check a change of wording with bench/agent-tasks. A small model imitates a tag around results, and repeats its call
+// unless they end with a question.
+constexpr const char* kHowToCall =
+    "\nAnswer general questions yourself, in plain words. Only when you need one of the tools, reply with "
+    "<tool_call>{\"name\": ..., \"arguments\": {...}}</tool_call>.";
+constexpr const char* kAfterResults = "\nSo what is the answer? Tell me in plain words, unless you need more.";
+constexpr const char* kAfterErrors = "\nThat failed. Try a different call, or tell me what went wrong.";
+
 void add_paragraph(std::string& text, const std::string& paragraph, const char* separator = "\n\n") {
   if (!text.empty() && !paragraph.empty()) text += separator;
   text += paragraph;
@@ -17,20 +25,39 @@ void add_paragraph(std::string& text, const std::string& paragraph, const char* 
 void list_tools_in_system_message(Conversation& conversation) {
   std::string list = "You can call these tools:\n";
   for (const Tool& tool : conversation.tools) list += jinja::to_json(function_of(tool)).bytes() + "\n";
-  list += "\nTo call one, reply with <tool_call>{\"name\": ..., \"arguments\": {...}}</tool_call>. ";
-  list += "Its result will come back inside <tool_response>.";
+  list += kHowToCall;
   std::vector<Message>& messages = conversation.messages;
   if (messages.empty() || messages.front().role != Role::system) messages.insert(messages.begin(), {Role::system});
   add_paragraph(messages.front().text, list);
   conversation.tools.clear();
 }
 
-void write_calls_as_text(Message& message) {
-  for (const ToolCall& call : std::exchange(message.tool_calls, {})) {
-    const jinja::Map body{{"name", call.name}, {"arguments", arguments_of(call)}};
-    add_paragraph(message.text, "<tool_call>" + jinja::to_json(body).bytes() + "</tool_call>", "\n");
+// Between more quotes than it has in a row, so that it cannot seem to end early.
+std::string fenced(const std::string& text) {
+  size_t length = 3;
+  size_t run = 0;
+  for (const char character : text) {
+    run = character == '"' ? run + 1 : 0;
+    length = std::max(length, run + 1);
   }
-  if (message.role == Role::tool) message = {Role::user, "<tool_response>\n" + message.text + "\n</tool_response>"};
+  const std::string fence(length, '"');
+  return fence + "\n" + text + "\n" + fence;
+}
+
+void write_calls_as_text(std::vector<Message>& messages) {
+  bool all_failed = true;  // of the results in a row so far
+  for (size_t index = 0; index < messages.size(); ++index) {
+    Message& message = messages[index];
+    for (const ToolCall& call : std::exchange(message.tool_calls, {})) {
+      const jinja::Map body{{"name", call.name}, {"arguments", arguments_of(call)}};
+      add_paragraph(message.text, "<tool_call>" + jinja::to_json(body).bytes() + "</tool_call>", "\n");
+    }
+    if (message.role != Role::tool) continue;
+    all_failed = all_failed && message.text.starts_with("Error: ");
+    message = {Role::user, "The call returned:\n" + fenced(message.text)};
+    if (index + 1 < messages.size() && messages[index + 1].role == Role::tool) continue;
+    message.text += std::exchange(all_failed, true) ? kAfterErrors : kAfterResults;
+  }
 }
 
 // Each of several calls gets a turn of its own, just before its result.
@@ -62,9 +89,9 @@ std::vector<Message> one_call_a_turn(std::vector<Message> messages) {
 Conversation adapt(Conversation conversation, const TemplateAbilities& abilities) {
   if (!abilities.tool_list && !conversation.tools.empty()) list_tools_in_system_message(conversation);
   if (!abilities.parallel_calls) conversation.messages = one_call_a_turn(std::move(conversation.messages));
+  if (!abilities.tool_calls) write_calls_as_text(conversation.messages);
   std::vector<Message>& adapted = conversation.messages;
   for (Message& message : std::exchange(conversation.messages, {})) {
-    if (!abilities.tool_calls) write_calls_as_text(message);
     const bool extends_first_system = message.role == Role::system && !abilities.late_system && adapted.size() == 1 &&
                                       adapted.front().role == Role::system;
     const bool keeps_system_role = extends_first_system || (adapted.empty() ? abilities.system : abilities.late_system);

@@ -202,7 +202,7 @@ TEST_F(Loop, AnUnconstrainedCallWithWrongArgumentsIsSentBackAndNotRun) {
 
 TEST_F(Loop, AfterTheLastRoundTheModelMustAnswer) {
   options_.max_rounds = 2;
-  start({{"No more tools", "Enough."}, {"TASK", call("echo", "a")}, {"echo of a", call("echo", "b")}});
+  start({{"the last call", "Enough."}, {"TASK", call("echo", "a")}, {"echo of a", call("echo", "b")}});
   const AgentResult result = run();
   EXPECT_EQ(result.finish, AgentFinish::round_limit);
   EXPECT_EQ(result.text, "Enough.");
@@ -214,7 +214,7 @@ TEST_F(Loop, AModelThatOnlyEverRepeatsOneCallIsStopped) {
   const AgentResult result = run();
   EXPECT_EQ(result.finish, AgentFinish::repeating);
   EXPECT_EQ(result.rounds, 4);
-  EXPECT_THAT(results(), ElementsAre("echo of a", HasSubstr("made this call before"), HasSubstr("No more tools")));
+  EXPECT_THAT(results(), ElementsAre("echo of a", HasSubstr("made this call before"), HasSubstr("the last call")));
 }
 
 TEST_F(Loop, ARepeatedCallWithANewResultIsNoRepetition) {

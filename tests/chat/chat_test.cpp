@@ -156,13 +156,16 @@ TEST(ChatFormat, ATemplateForOneCallATurnGetsEachCallBeforeItsResult) {
 
 TEST(ChatFormat, ATemplateWithoutToolsGetsThemAsPlainText) {
   Conversation conversation = calling_with(R"({"x":1})");
-  conversation.messages.push_back({Role::tool, "2"});
+  conversation.messages.insert(conversation.messages.end(), {{Role::tool, R"(2"""")"}, {Role::tool, "Error: no"}});
   conversation.tools = {{"f", "Doubles", R"({"type":"object"})"}};
   const std::string shown = render(kPlain, conversation);
   EXPECT_THAT(shown, StartsWith("[open]system:You can call these tools:\n"
                                 R"({"name": "f", "description": "Doubles", "parameters": {"type": "object"}})"));
   EXPECT_THAT(shown, HasSubstr(R"([open]assistant:<tool_call>{"name": "f", "arguments": {"x": 1}}</tool_call>[close])"
-                               "[open]user:<tool_response>\n2\n</tool_response>[close]"));
+                               "[open]user:The call returned:\n\"\"\"\"\"\n2\"\"\"\"\n\"\"\"\"\"[close]"
+                               "[open]user:The call returned:\n\"\"\"\nError: no\n\"\"\"\nSo what is the answer?"));
+  conversation.messages.erase(conversation.messages.end() - 2);
+  EXPECT_THAT(render(kPlain, conversation), HasSubstr("Error: no\n\"\"\"\nThat failed."));
 }
 
 TEST(ChatFormat, SoDoesOneWhoseCallsCannotBeReadBack) {

@@ -110,7 +110,7 @@ def test_a_chat_leaves_its_calls_to_the_caller(reciter):
         reply.message,
         Message("tool", tool(add)(made.arguments), tool_call_id=made.id),
     ]
-    assert "<tool_response>\n3\n" in model.detokenize(model.render(messages, tools=[add]))
+    assert '"""\n3\n"""' in model.detokenize(model.render(messages, tools=[add]))
     assert model.chat(messages, tools=[add]).text == "Three."
 
 
