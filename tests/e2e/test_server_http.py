@@ -116,6 +116,17 @@ def test_wrong_paths_methods_and_bytes_get_a_reason(plain):
         assert receive(stream).status == 400
 
 
+def test_limits_within_a_request_are_named(plain):
+    for fields, status, words in [
+        ({"unknown": [0] * 4_000_000}, 413, "4000000"),
+        ({"stop": ["a"] * 257}, 400, "256"),
+        ({"stop": "a" * 4097}, 400, "4096"),
+        ({"n": 129}, 400, "128"),
+    ]:
+        response = plain.post(CHAT, {**QUESTION, **fields})
+        assert response.status == status and words in response.text
+
+
 def test_a_path_cannot_forge_a_line_in_the_log(plain):
     assert plain.get("/a%0Abenthic:%20forged%1B").status == 404
     plain.wait_for_log(r"GET /a\?benthic:\?forged\? 404 ")
