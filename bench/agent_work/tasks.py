@@ -33,7 +33,7 @@ class Task:
     calls: tuple[Call, ...] | None = None
 
     def is_right(self, answer: str, calls: list[dict[str, Any]]) -> bool:
-        if not answer or "<tool_" in answer:
+        if not answer or re.search("<tool_|The call returned:", answer):  # a copy of the prompt is no answer
             return False
         if not all(re.search(pattern, answer, re.I) for pattern in self.answer):
             return False

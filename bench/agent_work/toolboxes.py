@@ -17,8 +17,7 @@ METRES = {"km": 1000, "miles": 1609.344, "metres": 1, "feet": 0.3048}
 WEATHER = {"oslo": "-3 C, snow", "lima": "24 C, cloudy", "cairo": "31 C, sunny"}
 ORDERS = {"A-1042": "shipped, product P7", "B-2210": "cancelled, product P3", "C-3377": "delivered, product P9"}
 PRODUCTS = {"P3": "desk lamp, 38 euros", "P7": "kettle, 27 euros", "P9": "rain jacket, 85 euros"}
-# Each of nine boxes names the next.
-BOXES = [4, 17, 9, 26, 12, 31, 8, 23, 15]
+BOXES = {"4": "a map", "17": "a candle", "9": "a rope", "26": "a coin", "12": "a key"}
 
 
 @dataclass(frozen=True)
@@ -41,11 +40,6 @@ def _look_up(table: dict[str, str], key: str) -> str:
 
 def _days_between(start: str, end: str) -> int:
     return (datetime.date.fromisoformat(end) - datetime.date.fromisoformat(start)).days
-
-
-def _open_box(number: int) -> str:
-    following = BOXES[BOXES.index(number) + 1 :]
-    return f"Empty. Now call open_box with number {following[0]}." if following else "It holds a silver key."
 
 
 TOOLBOXES = {
@@ -117,7 +111,9 @@ TOOLBOXES = {
             lambda title, when: "Created.",
         ),
     ],
-    "boxes": [Tool("open_box", "Open a box", {"number": {"type": "integer"}}, _open_box)],
+    "boxes": [
+        Tool("open_box", "Open a box", {"number": {"type": "integer"}}, lambda number: _look_up(BOXES, str(number)))
+    ],
     # These only lengthen a prompt.
     "code": [
         Tool(name, description, dict.fromkeys(parameters, TEXT), lambda **_: "Done.")

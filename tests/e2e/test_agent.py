@@ -7,6 +7,7 @@ from os.path import commonprefix
 
 import pytest
 from agent_runs import MODELS, Events, ScriptedAgent, call, mcp_flags, stdio_mock
+from agent_work.tasks import Task
 from servers import PATIENCE, wait_until
 
 READS_NOTES = [("TASK", "Looking.\n" + call("read_file", path="notes.txt")), ("is 4711", "It is 4711.")]
@@ -142,3 +143,19 @@ def test_chunks_change_no_token_and_later_rounds_compute_only_what_is_new(benthi
         assert second["computed"] == len(second["prompt_ids"]) - second["reused"]
         assert second["ids"]
         assert [first["ids"], second["ids"]] == [message["ids"] for message in runs[0].of("message")]
+
+
+def test_the_benchmark_counts_a_task_only_if_its_answer_and_its_calls_are_right():
+    def made(*calls):
+        return [{"name": name, "arguments": json.dumps(arguments)} for name, arguments in calls]
+
+    question = Task("?", ("4711", "gate"))
+    assert question.is_right("The Gate is 4711.", made(("f", {})))
+    assert not question.is_right("4711", made(("f", {})))
+    assert not question.is_right("The gate is 4711.", [])
+    assert not question.is_right('The call returned:\n"""\nThe gate is 4711.', made(("f", {})))
+    action = Task("!", calls=(("add", {"items": ["tea"], "when": {"hour": 15}}),))
+    right = ("add", {"items": ["Tea"], "when": {"hour": 15, "minute": 0}})
+    assert action.is_right("Done.", made(right))
+    for calls in ([], [right, right], [("put", right[1])], [("add", {**right[1], "items": ["teal"]})]):
+        assert not action.is_right("Done.", made(*calls))
