@@ -12,7 +12,7 @@ include(cmake/compiler.cmake)
 include(cmake/layers.cmake)
 
 # In order: a layer includes only layers that come before it.
-set(BENTHIC_LAYERS base formats text compute memory models engine chat package hub agent measure server library cli)
+set(BENTHIC_LAYERS base formats text images compute memory models engine chat package hub agent measure server library cli)
 if(BENTHIC_CORE_ONLY)
   set(BENTHIC_LAYERS base formats compute memory models)
 elseif(SKBUILD)
