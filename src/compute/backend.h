@@ -33,7 +33,7 @@ enum class Placement {
   mapped,  // left in the file, for models larger than memory
 };
 
-enum class Activation { silu, gelu_tanh, sigmoid };
+enum class Activation { silu, gelu, gelu_tanh, sigmoid };
 
 // Which two values of a head rotate together.
 enum class RopePairs { adjacent, halves };
@@ -48,6 +48,8 @@ struct Attention {
   KvStore store;
   float scale = 1;
   int window = 0;  // a token sees itself and window - 1 before it; 0 is no limit
+  // Dense layers only. If not 0, every token sees exactly this many keys from the first on, later tokens' included.
+  int all_keys = 0;
   // Sparse layers only: the result of select_blocks. The unfinished block at the end is always read.
   Rows selection;
   Rows out;
@@ -159,6 +161,8 @@ class Backend {
 
   // Normalises each `group` values of a row. `weight` is one row, as wide as a group or as `in`.
   virtual void rms_norm(Rows in, Rows weight, int group, float epsilon, Rows out) = 0;
+  // Gives each row a mean of 0 and a variance of 1, then applies `weight` and `bias`, which are one row each.
+  virtual void layer_norm(Rows in, Rows weight, Rows bias, float epsilon, Rows out) = 0;
   // Rotates the first angles.width values of each head. A row of `angles` holds the cosines, then the sines.
   virtual void rope(Rows rows, int head_size, Rows angles, RopePairs pairs) = 0;
   virtual void copy(Rows in, Rows out) = 0;

@@ -13,6 +13,7 @@ struct Case {
   int head_size;
   int window;
   KvType type;
+  bool looks_ahead = false;
 };
 
 constexpr int kTokens = 420;
@@ -33,13 +34,19 @@ class DenseAttention : public testing::TestWithParam<Case> {
     const Rows values = bench.rows(values_, kv_width_);
     const Rows out = bench.blank(kTokens, width_);
     const std::span<const int32_t> tables[] = {pages};
+    if (case_.looks_ahead) {
+      const benthic::Run whole[] = {{0, kTokens, tables}};
+      bench.backend->begin_step(whole);
+      bench.backend->store_kv(keys, values, store);
+    }
     for (int start = 0, count = 0; start < kTokens; start += count) {
       count = start < first ? first : std::min(chunk, kTokens - start);
       const benthic::Run runs[] = {{start, count, tables}};
       bench.backend->begin_step(runs);
       bench.backend->store_kv(keys.slice(start, count), values.slice(start, count), store);
       if (start < first) continue;
-      bench.backend->attend({queries.slice(start, count), store, scale_, case_.window, {}, out.slice(start, count)});
+      bench.backend->attend(
+          {queries.slice(start, count), store, scale_, case_.window, all_keys_, {}, out.slice(start, count)});
     }
     return bench.read(out.slice(first, kTokens - first));
   }
@@ -49,7 +56,8 @@ class DenseAttention : public testing::TestWithParam<Case> {
     const float* query = &queries_[token * width_ + head * size];
     std::vector<double> out(size);
     double total = 0;
-    for (int key = case_.window == 0 ? 0 : std::max(0, token - case_.window + 1); key <= token; ++key) {
+    for (int key = case_.window == 0 ? 0 : std::max(0, token - case_.window + 1); key < std::max(token + 1, all_keys_);
+         ++key) {
       const int at = key * kv_width_ + head / (case_.heads / case_.kv_heads) * size;
       const double weight = std::exp(scale_ * std::inner_product(query, query + size, &keys_[at], 0.0));
       total += weight;
@@ -60,6 +68,7 @@ class DenseAttention : public testing::TestWithParam<Case> {
   }
 
   const Case case_ = GetParam();
+  const int all_keys_ = case_.looks_ahead ? kTokens : 0;
   const int width_ = case_.heads * case_.head_size;
   const int kv_width_ = case_.kv_heads * case_.head_size;
   const float scale_ = 1 / std::sqrt(static_cast<float>(case_.head_size));
@@ -95,7 +104,8 @@ TEST_P(DenseAttention, GivesTheSameBitsForEveryTableChunkAndThreadCount) {
 INSTANTIATE_TEST_SUITE_P(Shapes, DenseAttention,
                          testing::Values(Case{6, 2, 64, 0, KvType::f16}, Case{6, 2, 64, 0, KvType::q8_0},
                                          Case{1, 1, 80, 0, KvType::f16}, Case{7, 1, 32, 250, KvType::f16},
-                                         Case{8, 1, 96, 5, KvType::q8_0}, Case{2, 2, 128, 260, KvType::q8_0}));
+                                         Case{8, 1, 96, 5, KvType::q8_0}, Case{2, 2, 128, 260, KvType::q8_0},
+                                         Case{2, 2, 80, 0, KvType::f16, true}));
 
 // On 8 threads the spans of these 21 pieces are kept apart, and their results fill three rounds.
 TEST(DeepPrefill, GivesTheSameBitsOnManyThreads) {
@@ -121,7 +131,7 @@ TEST(DeepPrefill, GivesTheSameBitsOnManyThreads) {
     const benthic::Run deep[] = {{kDepth, kRows, tables}};
     const Rows out = bench.blank(kRows, kWidth);
     bench.backend->begin_step(deep);
-    bench.backend->attend({random_rows(kRows, kWidth, 3), store, 0.125F, 0, {}, out});
+    bench.backend->attend({random_rows(kRows, kWidth, 3), store, 0.125F, 0, 0, {}, out});
     return bench.read(out);
   };
   EXPECT_TRUE(same_bits(attend(8), attend(1)));

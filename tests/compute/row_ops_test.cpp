@@ -42,6 +42,23 @@ TEST(RowOps, NormaliseEachGroup) {
       });
 }
 
+TEST(RowOps, CentreAndNormaliseARow) {
+  std::vector<float> in = random_values(kWidth, 1, 9);
+  for (float& value : in) value += 5;
+  const std::vector<float> weight = random_values(kWidth, 2);
+  const std::vector<float> bias = random_values(kWidth, 3);
+  double mean = 0;
+  double variance = 0;
+  for (const float value : in) mean += double{value} / kWidth;
+  for (const float value : in) variance += (value - mean) * (value - mean) / kWidth;
+  check(
+      in,
+      [&](Bench& bench, Rows row) {
+        bench.backend->layer_norm(row, bench.rows(weight, kWidth), bench.rows(bias, kWidth), 0.5F, row);
+      },
+      [&](int at) { return (in[at] - mean) / std::sqrt(variance + 0.5) * weight[at] + bias[at]; });
+}
+
 TEST(RowOps, RotateOnlyThePairsThatHaveAnAngle) {
   const std::vector<float> in = random_values(kWidth, 3);
   for (const int half : {4, 16, 21, 26}) {
@@ -72,6 +89,7 @@ TEST(RowOps, ActivateOverTheWholeRange) {
   };
   check(in, activate(Activation::sigmoid), [&](int at) { return 1 / (1 + std::exp(-double{in[at]})); });
   check(in, activate(Activation::silu), [&](int at) { return in[at] / (1 + std::exp(-double{in[at]})); });
+  check(in, activate(Activation::gelu), [&](int at) { return in[at] / 2 * std::erfc(-in[at] / std::numbers::sqrt2); });
   check(in, activate(Activation::gelu_tanh), [&](int at) {
     const double x = in[at];
     return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));

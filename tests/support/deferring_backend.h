@@ -79,6 +79,9 @@ class DeferringBackend : public Backend {
   void rms_norm(Rows in, Rows weight, int group, float epsilon, Rows out) override {
     defer(&Backend::rms_norm, in, weight, group, epsilon, out);
   }
+  void layer_norm(Rows in, Rows weight, Rows bias, float epsilon, Rows out) override {
+    defer(&Backend::layer_norm, in, weight, bias, epsilon, out);
+  }
   void rope(Rows rows, int head_size, Rows angles, RopePairs pairs) override {
     defer(&Backend::rope, rows, head_size, angles, pairs);
   }

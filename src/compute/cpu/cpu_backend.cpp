@@ -86,6 +86,9 @@ class CpuBackend final : public Backend {
   void rms_norm(Rows in, Rows weight, int group, float epsilon, Rows out) override {
     profiler_.time("rms_norm", [&] { cpu::rms_norm(context_, in, weight, group, epsilon, out); });
   }
+  void layer_norm(Rows in, Rows weight, Rows bias, float epsilon, Rows out) override {
+    profiler_.time("layer_norm", [&] { cpu::layer_norm(context_, in, weight, bias, epsilon, out); });
+  }
   void rope(Rows rows, int head_size, Rows angles, RopePairs pairs) override {
     profiler_.time("rope", [&] { cpu::rope(context_, rows, head_size, angles, pairs); });
   }

@@ -17,6 +17,8 @@ int group_size(const Attention& op) { return op.queries.width / op.store.shape.h
 
 int first_key(const Attention& op, int index) { return op.window == 0 ? 0 : std::max(0, index + 1 - op.window); }
 
+int end_key(const Attention& op, int index) { return op.all_keys == 0 ? index + 1 : op.all_keys; }
+
 // One query head of one token, where a piece's rows count through the heads of each token in turn.
 float* head_of(const Rows& rows, const Attention& op, int first_row, int kv_head, int row) {
   const int group = group_size(op);
@@ -79,7 +81,7 @@ void DenseAttention::cut_into_pieces(const Attention& op) {
       for (int end = run.count; end > 0; end -= piece_tokens) {
         const int first = std::max(0, end - piece_tokens);
         pieces_.push_back({run.first_row + first, end - first, head, first_key(op, run.start + first) / kPageTokens,
-                           divide_up(run.start + end, kPageTokens)});
+                           divide_up(end_key(op, run.start + end - 1), kPageTokens)});
       }
     }
   }
@@ -106,7 +108,7 @@ void DenseAttention::attend_spans(const Attention& op, const Piece& piece, int f
     float* query = queries + row * stride;
     kernels.prepare_query(type, head_size, head_of(op.queries, op, piece.first_row, piece.kv_head, row), op.scale,
                           query);
-    rows[row] = {query, first_key(op, index), index + 1, partials + row * stride};
+    rows[row] = {query, first_key(op, index), end_key(op, index), partials + row * stride};
     if (!folds) continue;
     std::fill_n(rows[row].partial, stride, 0.0F);
     rows[row].partial[head_size] = kNoScore;

@@ -112,6 +112,7 @@ struct KernelTable {
 
   // On one row, or one head of it.
   void (*rms_norm)(const float* in, const float* weight, int count, float epsilon, float* out);
+  void (*layer_norm)(const float* in, const float* weight, const float* bias, int count, float epsilon, float* out);
   void (*rope)(float* head, const float* angles, int rotated, RopePairs pairs);
   void (*add)(const float* left, const float* right, int count, float* out);
   void (*scale)(const float* in, float factor, int count, float* out);

@@ -13,6 +13,14 @@ void rms_norm(Context& context, const Rows& in, const Rows& weight, int group, f
   });
 }
 
+void layer_norm(Context& context, const Rows& in, const Rows& weight, const Rows& bias, float epsilon,
+                const Rows& out) {
+  context.for_rows(in.count, in.width, [&](int row) {
+    context.kernels.layer_norm(row_of(in, row), row_of(weight, 0), row_of(bias, 0), in.width, epsilon,
+                               row_of(out, row));
+  });
+}
+
 void rope(Context& context, const Rows& rows, int head_size, const Rows& angles, RopePairs pairs) {
   context.for_rows(rows.count, rows.width, [&](int row) {
     for (int at = 0; at < rows.width; at += head_size) {

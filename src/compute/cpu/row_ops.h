@@ -7,6 +7,7 @@
 namespace benthic::cpu {
 
 void rms_norm(Context& context, const Rows& in, const Rows& weight, int group, float epsilon, const Rows& out);
+void layer_norm(Context& context, const Rows& in, const Rows& weight, const Rows& bias, float epsilon, const Rows& out);
 void rope(Context& context, const Rows& rows, int head_size, const Rows& angles, RopePairs pairs);
 void copy(Context& context, const Rows& in, const Rows& out);
 void add(Context& context, const Rows& left, const Rows& right, const Rows& out);

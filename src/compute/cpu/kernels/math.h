@@ -40,6 +40,17 @@ BENTHIC_INLINE Floats times_sigmoid(Floats numerator, Floats values) {
 BENTHIC_INLINE Floats sigmoid(Floats values) { return times_sigmoid(splat(1), values); }
 BENTHIC_INLINE Floats silu(Floats values) { return times_sigmoid(values, values); }
 
+// x P(X < x) for a standard normal X. The tail is within 1e-7, by formula 26.2.17 of Abramowitz and Stegun.
+BENTHIC_INLINE Floats gelu(Floats values) {
+  const Floats inverse = splat(1) / fused(absolute(values), splat(0.2316419F), splat(1));
+  Floats series = fused(splat(1.330274429F), inverse, splat(-1.821255978F));
+  series = fused(series, inverse, splat(1.781477937F));
+  series = fused(series, inverse, splat(-0.356563782F));
+  series = fused(series, inverse, splat(0.319381530F));
+  const Floats tail = splat(0.398942280F) * exponential(values * values * splat(-0.5F)) * (series * inverse);
+  return values * if_less(values, splat(0), tail, splat(1) - tail);
+}
+
 // x (1 + tanh(u)) / 2 is x sigmoid(2u), with u = sqrt(2 / pi) (x + 0.044715 x^3).
 BENTHIC_INLINE Floats gelu_tanh(Floats values) {
   return times_sigmoid(values, values * fused(values * values, splat(0.0713548163F), splat(1.59576912F)));

@@ -48,6 +48,15 @@ void rms_norm(const float* in, const float* weight, int count, float epsilon, fl
   map(count, out, [&](Floats value, Floats weights) { return value * factor * weights; }, in, weight);
 }
 
+void layer_norm(const float* in, const float* weight, const float* bias, int count, float epsilon, float* out) {
+  Floats totals = splat(0);
+  for (int at = 0; at < count; at += kLanes) totals = totals + load_some(in + at, count - at);
+  const Floats mean = splat(sum_of(totals) / static_cast<float>(count));
+  map(count, out, [&](Floats values) { return values - mean; }, in);
+  rms_norm(out, weight, count, epsilon, out);
+  map(count, out, [](Floats values, Floats biases) { return values + biases; }, out, bias);
+}
+
 void rope(float* head, const float* angles, int rotated, RopePairs pairs) {
   const int half = rotated / 2;
   for (int at = 0; at < half; at += kLanes) {
@@ -102,6 +111,8 @@ void activate(Activation activation, const float* gate, const float* values, int
   switch (activation) {
     case Activation::silu:
       return activate_with<silu>(gate, values, count, out);
+    case Activation::gelu:
+      return activate_with<gelu>(gate, values, count, out);
     case Activation::gelu_tanh:
       return activate_with<gelu_tanh>(gate, values, count, out);
     case Activation::sigmoid:
@@ -136,6 +147,7 @@ void add_row_kernels(KernelTable& table) {
   table.quantize_32 = quantize_32;
   table.quantize_256 = quantize_256;
   table.rms_norm = rms_norm;
+  table.layer_norm = layer_norm;
   table.rope = rope;
   table.add = add;
   table.scale = scale;
