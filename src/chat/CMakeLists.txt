@@ -1,1 +1,1 @@
-benthic_layer(chat USES text engine)
+benthic_layer(chat USES text images engine)

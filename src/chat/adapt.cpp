@@ -22,6 +22,13 @@ void add_paragraph(std::string& text, const std::string& paragraph, const char* 
   text += paragraph;
 }
 
+void append(Message& message, const Message& more, const char* separator) {
+  const auto is_empty = [](const Message& one) { return one.text.empty() && one.images.empty(); };
+  if (!is_empty(message) && !is_empty(more)) message.text += separator;
+  for (const auto& [offset, image] : more.images) message.images.push_back({message.text.size() + offset, image});
+  message.text += more.text;
+}
+
 void list_tools_in_system_message(Conversation& conversation) {
   std::string list = "You can call these tools:\n";
   for (const Tool& tool : conversation.tools) list += jinja::to_json(function_of(tool)).bytes() + "\n";
@@ -33,15 +40,18 @@ void list_tools_in_system_message(Conversation& conversation) {
 }
 
 // Between more quotes than it has in a row, so that it cannot seem to end early.
-std::string fenced(const std::string& text) {
+Message fenced(const Message& result) {
   size_t length = 3;
   size_t run = 0;
-  for (const char character : text) {
+  for (const char character : result.text) {
     run = character == '"' ? run + 1 : 0;
     length = std::max(length, run + 1);
   }
   const std::string fence(length, '"');
-  return fence + "\n" + text + "\n" + fence;
+  Message message{Role::user, "The call returned:\n" + fence + "\n"};
+  append(message, result, "");
+  message.text += "\n" + fence;
+  return message;
 }
 
 void write_calls_as_text(std::vector<Message>& messages) {
@@ -54,7 +64,7 @@ void write_calls_as_text(std::vector<Message>& messages) {
     }
     if (message.role != Role::tool) continue;
     all_failed = all_failed && message.text.starts_with("Error: ");
-    message = {Role::user, "The call returned:\n" + fenced(message.text)};
+    message = fenced(message);
     if (index + 1 < messages.size() && messages[index + 1].role == Role::tool) continue;
     message.text += std::exchange(all_failed, true) ? kAfterErrors : kAfterResults;
   }
@@ -76,7 +86,7 @@ std::vector<Message> one_call_a_turn(std::vector<Message> messages) {
     while (message.role != Role::tool && !waiting.empty()) add_turn(waiting.begin());
     if (message.tool_calls.size() > 1) {
       waiting = std::exchange(message.tool_calls, {});
-      if (message.text.empty() && message.reasoning.empty()) continue;
+      if (message.text.empty() && message.reasoning.empty() && message.images.empty()) continue;
     }
     result.push_back(std::move(message));
   }
@@ -98,7 +108,7 @@ Conversation adapt(Conversation conversation, const TemplateAbilities& abilities
     if (message.role == Role::system && !keeps_system_role) message.role = Role::user;
     const bool repeats_user = message.role == Role::user && !adapted.empty() && adapted.back().role == Role::user;
     if (extends_first_system || (repeats_user && !abilities.repeated_user)) {
-      add_paragraph(adapted.back().text, message.text);
+      append(adapted.back(), message, "\n\n");
     } else {
       adapted.push_back(std::move(message));
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "chat/image_prompt.h"
 #include "chat/reply_syntax.h"
 #include "chat/scanning.h"
 
@@ -37,6 +38,7 @@ Prompt ChatFormat::render(const Conversation& conversation, Ending ending) const
   for (const auto& mark : text.marks()) literal.push_back({mark.begin, mark.end});
 
   Prompt prompt{.tokens = tokenizer_.encode(text.bytes(), {.literal = literal, .add_bos = true})};
+  insert_images(conversation, tokenizer_, image_sizing_, prompt);
   prompt.stop_tokens = stop_tokens_;
   // No message can spell an ender, so each one is the template's. The first token may be a BOS that is also the EOS.
   for (int index = 2; index < std::ssize(prompt.tokens); ++index) {
@@ -62,6 +64,7 @@ Prompt ChatFormat::render_next_start(const Conversation& conversation) const {
   const Prompt other = followed_by("7");
   start.tokens.erase(std::ranges::mismatch(start.tokens, other.tokens).in1, start.tokens.end());
   std::erase_if(start.boundaries, [&](int boundary) { return boundary > std::ssize(start.tokens); });
+  std::erase_if(start.inserts, [&](const auto& at) { return at.first + at.second.tokens > std::ssize(start.tokens); });
   return start;
 }
 

@@ -15,6 +15,11 @@ ChatFormats::ChatFormats(const Tokenizer& tokenizer, std::string_view chat_templ
   }
 }
 
+void ChatFormats::set_image_sizing(const std::optional<ImageSizing>& sizing) {
+  plain_.set_image_sizing(sizing);
+  if (with_tools_) with_tools_->set_image_sizing(sizing);
+}
+
 const ChatFormat& ChatFormats::with_tools() const {
   if (tool_template_fault_) std::rethrow_exception(tool_template_fault_);
   return with_tools_ ? *with_tools_ : plain_;

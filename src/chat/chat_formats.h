@@ -20,6 +20,9 @@ class ChatFormats {
   // One format for every conversation.
   explicit ChatFormats(ChatFormat format) : plain_(std::move(format)) {}
 
+  void set_image_sizing(const std::optional<ImageSizing>& sizing);
+  bool takes_images() const { return plain_.takes_images(); }
+
   const ChatFormat& plain() const { return plain_; }
   const ChatFormat& with_tools() const;
   const ChatFormat& of(const Conversation& conversation) const {

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "images/image.h"
+
 // The one model of a conversation. Every string in it reaches the model as plain text, never as a control token.
 namespace benthic {
 
@@ -14,6 +16,11 @@ struct ToolCall {
   std::string id;
   std::string name;
   std::string arguments;  // a JSON object, as the model wrote it; history may hold a broken one
+};
+
+struct PlacedImage {
+  size_t offset = 0;  // how many bytes of the message's text come before it
+  Image image;
 };
 
 struct Message {
@@ -27,6 +34,11 @@ struct Message {
   // From a tool: the call that `text` answers.
   std::string tool_call_id;
   std::string tool_name;
+
+  std::vector<PlacedImage> images;  // in order
+
+  // After the text so far.
+  void add_image(Image image) { images.push_back({text.size(), std::move(image)}); }
 };
 
 struct Tool {

@@ -7,6 +7,7 @@
 
 #include "base/numbers.h"
 #include "chat/message.h"
+#include "engine/insert.h"
 
 namespace benthic {
 
@@ -23,6 +24,7 @@ struct Prompt {
   };
 
   std::vector<Token> tokens;
+  Inserts inserts;              // the images among them
   std::vector<int> boundaries;  // indexes at which one message has ended and the next begins
   std::vector<Token> stop_tokens;
   Next next = Next::continuation;

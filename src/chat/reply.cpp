@@ -71,6 +71,7 @@ Request Replier::request(const Prompt& prompt, const ReplyOptions& options, Repl
                          std::function<void(Reply)> on_reply) const {
   Request request = options.request;
   request.prompt = prompt.tokens;
+  request.inserts = prompt.inserts;
   request.boundaries = prompt.boundaries;
   for (const Token token : prompt.stop_tokens) {
     request.stop_tokens.push_back(token);
@@ -98,6 +99,7 @@ bool Replier::prepare_next_turn(Engine& engine, const ChatFormat& format, const 
     const auto [in_computed, in_next] = std::ranges::mismatch(computed, next.tokens);
     if (in_computed == computed.end() || in_next == next.tokens.end()) return false;
     engine.submit({.prompt = std::move(next.tokens),
+                   .inserts = std::move(next.inserts),
                    .boundaries = std::move(next.boundaries),
                    .max_tokens = 0,
                    .when_idle = true,

@@ -27,8 +27,8 @@ class ReplyGrammars;
 enum class ToolChoice { automatic, none, required };
 
 struct ReplyOptions {
-  // Sampling, length, speculation and the rest. Its prompt, boundaries, constraint, on_progress, on_token and on_finish
-  // are replaced, and its stop tokens add to the prompt's.
+  // Sampling, length, speculation and the rest. Its prompt, inserts, boundaries, constraint, on_progress, on_token and
+  // on_finish are replaced, and its stop tokens add to the prompt's.
   Request request;
   std::vector<std::string> stop_strings;
   bool ignore_stop_tokens = false;      // forbids them, so that the reply runs to its limit

@@ -1,6 +1,7 @@
 #include "chat/variables.h"
 
 #include "base/error.h"
+#include "chat/image_prompt.h"
 #include "text/jinja/json.h"
 
 namespace benthic {
@@ -22,7 +23,7 @@ Value value_of(const ToolCall& call, bool arguments_as_text) {
 }
 
 Value value_of(const Message& message, bool arguments_as_text) {
-  Map map{{"role", kRoleNames[static_cast<int>(message.role)]}, {"content", marked(message.text)}};
+  Map map{{"role", kRoleNames[static_cast<int>(message.role)]}, {"content", text_with_placeholders(message)}};
   if (!message.reasoning.empty()) {
     map.set("reasoning_content", marked(message.reasoning));
     map.set("thinking", marked(message.reasoning));

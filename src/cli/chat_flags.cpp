@@ -41,15 +41,18 @@ bool ChatFlags::any_given() const {
 }
 
 std::optional<ChatFormats> ChatFlags::formats_for(const Package& package) const {
+  std::optional<ChatFormats> formats;
   if (!template_path_.empty()) {
-    return ChatFormats(ChatFormat(package.tokenizer, template_source_, package.stop_tokens, template_path_));
+    formats.emplace(ChatFormat(package.tokenizer, template_source_, package.stop_tokens, template_path_));
+  } else if (!package.chat_template.empty()) {
+    try {
+      formats.emplace(package.tokenizer, package.chat_template, package.tool_template, package.stop_tokens);
+    } catch (const Error& error) {
+      fail(error.kind(), "{}; give another with --chat-template-file", error.what());
+    }
   }
-  if (package.chat_template.empty()) return std::nullopt;
-  try {
-    return ChatFormats(package.tokenizer, package.chat_template, package.tool_template, package.stop_tokens);
-  } catch (const Error& error) {
-    fail(error.kind(), "{}; give another with --chat-template-file", error.what());
-  }
+  if (formats) formats->set_image_sizing(package.image_sizing);
+  return formats;
 }
 
 const std::string& checked_utf8(const std::string& text, std::string_view what) {

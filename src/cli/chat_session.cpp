@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <iostream>
+#include <utility>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -15,6 +16,7 @@ namespace {
 
 constexpr const char* kHelp =
     "Ctrl-C stops a reply. End a line with \\ to write another. /clear starts afresh; /exit or Ctrl-D leaves.\n";
+constexpr const char* kImageHelp = "/image FILE adds an image to the next message.\n";
 
 }  // namespace
 
@@ -28,11 +30,12 @@ ChatSession::ChatSession(Engine& engine, Tokenizer tokenizer, ChatFormat format,
       options_(std::move(options)),
       output_(output) {}
 
-void ChatSession::talk_at_terminal(const std::string& first) {
+void ChatSession::talk_at_terminal(const Message& first) {
+  attached_ = first.images;
   const InterruptScope between_turns(InterruptScope::Mode::quiet);
   LineEditor editor;
-  std::fputs(kHelp, stderr);
-  for (std::optional<std::string> line = first; line; line = editor.read_message()) {
+  handle("/help", between_turns);
+  for (std::optional<std::string> line = first.text; line; line = editor.read_message()) {
     try {
       if (!handle(*line, InterruptScope(InterruptScope::Mode::quiet))) return;
     } catch (const Error& error) {
@@ -43,8 +46,9 @@ void ChatSession::talk_at_terminal(const std::string& first) {
   }
 }
 
-bool ChatSession::talk_through_pipe(const std::string& first) {
-  std::string line = first;
+bool ChatSession::talk_through_pipe(const Message& first) {
+  attached_ = first.images;
+  std::string line = first.text;
   for (std::string bytes;; line = decode_text_file(bytes, "the standard input")) {
     {
       const InterruptScope interrupt(InterruptScope::Mode::once);
@@ -60,17 +64,34 @@ bool ChatSession::handle(const std::string& line, const InterruptScope& interrup
   if (line == "/exit" || line == "/quit") return false;
   if (line == "/help") {
     std::fputs(kHelp, stderr);
+    if (format_.takes_images()) std::fputs(kImageHelp, stderr);
+  } else if (line == "/image" || line.starts_with("/image ")) {
+    attach(line.substr(std::string_view("/image").size()));
   } else if (line == "/clear") {
     conversation_ = opening_;
+    attached_.clear();
   } else if (line.find_first_not_of(" \t\n") != std::string::npos) {
     ask(checked_utf8(line, "the message"), interrupt);
   }
   return true;
 }
 
+void ChatSession::attach(std::string path) {
+  path.erase(path.find_last_not_of(' ') + 1).erase(0, path.find_first_not_of(' '));
+  // A terminal puts quotes around a file that is dropped on it.
+  if (path.size() > 1 && (path.front() == '\'' || path.front() == '"') && path.back() == path.front()) {
+    path = path.substr(1, path.size() - 2);
+  }
+  if (path.empty()) fail(ErrorKind::invalid_argument, "/image needs a file, as in /image screenshot.png");
+  const Message shown{.images = {{0, Image::open(path)}}};
+  const int tokens = format_.render({{shown}}).inserts.begin()->second.tokens;
+  attached_.push_back(shown.images.front());
+  notice("{} goes with the next message, as {} tokens", path, tokens);
+}
+
 void ChatSession::ask(const std::string& question, const InterruptScope& interrupt) {
   Conversation next = conversation_;
-  next.messages.push_back({Role::user, question});
+  next.messages.push_back({.text = question, .images = std::exchange(attached_, {})});
   const Prompt prompt = format_.render(next);
   idle_work_ = {};
   const Reply reply = print_reply(engine_, replier_, prompt, options_, output_, interrupt);

@@ -7,6 +7,7 @@
 #include "cli/model_flags.h"
 #include "compute/cpu/cpu_backend.h"
 #include "models/registry.h"
+#include "models/vision/encoder.h"
 
 namespace benthic {
 namespace {
@@ -70,15 +71,35 @@ void print_files(const Checkpoint& checkpoint) {
 void print_model(const ModelFacts& facts) {
   print_fact("Architecture",
              fmt::format("{}, {} layers of width {}", facts.architecture, facts.layers, facts.hidden_size));
+  print_fact("Input width", std::to_string(facts.input_width));
   print_fact("Parameters", std::to_string(facts.parameters));
   print_fact("Vocabulary", std::to_string(facts.vocabulary_size));
   print_fact("Trained context", std::to_string(facts.trained_context));
   print_fact("Read per token", format_bytes(facts.bytes_per_token));
 }
 
-void print_generation(const std::filesystem::path& path) {
+// Returns the vision encoder, if there is one.
+std::optional<Checkpoint> print_images(const std::filesystem::path& path, Backend& backend,
+                                       const ImageOptions& options) {
   try {
-    const Package package = open_package(path);
+    const Package package = open_package(path, options);
+    if (!package.projector) return std::nullopt;
+    const auto [side, least_area, most_area] = *package.image_sizing;
+    print_fact("Images", fmt::format("{} to {} tokens of {} x {} pixels", least_area / side / side,
+                                     most_area / side / side, side, side));
+    print_fact("Vision encoder", fmt::format("{}, {} in memory", package.projector->path.string(),
+                                             format_bytes(VisionEncoder::plan(*package.projector, backend))));
+    return package.projector;
+  } catch (const Error& error) {
+    print_fact("Images", fmt::format("unusable: {}", error.what()));
+    return std::nullopt;
+  }
+}
+
+// Returns whether the model can read text.
+bool print_generation(const std::filesystem::path& path) {
+  try {
+    const Package package = open_package(path, {.enabled = false});
     std::vector<std::string> stops;
     for (const Token token : package.stop_tokens)
       stops.push_back(fmt::format("{} ({})", package.tokenizer.piece(token), token));
@@ -88,20 +109,22 @@ void print_generation(const std::filesystem::path& path) {
     print_fact("Sampling",
                fmt::format("--temp {} --top-k {} --top-p {} --min-p {} --repeat-penalty {}", sampling.temperature,
                            sampling.top_k, sampling.top_p, sampling.min_p, sampling.repeat_penalty));
+    return true;
   } catch (const Error& error) {
     // The weights can still be measured.
     print_fact("Text", fmt::format("unusable: {}", error.what()));
+    return false;
   }
 }
 
-void print_memory(const Checkpoint& checkpoint, Backend& backend, const StateLayout& layout,
-                  const RuntimeOptions& options) {
+void print_memory(const Checkpoint& checkpoint, const Checkpoint* projector, Backend& backend,
+                  const StateLayout& layout, const RuntimeOptions& options) {
   const auto print_context = [&](int tokens, uint64_t bytes) {
     print_fact("Context", fmt::format("{} tokens, {} with {} keys and values", tokens, format_bytes(bytes),
                                       kv_type_name(options.kv_type)));
   };
   try {
-    const MemoryPlan plan = plan_runtime(checkpoint, backend, options);
+    const MemoryPlan plan = plan_runtime(checkpoint, backend, options, nullptr, projector);
     const char* placement = plan.placement == Placement::packed ? "packed" : "with the rest mapped from the file";
     print_context(plan.context, plan.context_bytes);
     print_fact("Weights", fmt::format("{} in memory, {}", format_bytes(plan.weight_bytes), placement));
@@ -117,13 +140,14 @@ void print_memory(const Checkpoint& checkpoint, Backend& backend, const StateLay
   }
 }
 
-void print_summary(const Checkpoint& checkpoint, const RuntimeOptions& options) {
+void print_summary(const Checkpoint& checkpoint, const RuntimeOptions& options, const ImageOptions& images) {
   print_files(checkpoint);
   const std::unique_ptr<Backend> backend = make_cpu_backend({.threads = options.threads});
   const ModelPlan model = plan_model(checkpoint, *backend, {.kv_type = options.kv_type, .rope = options.rope});
   print_model(model.facts);
-  print_generation(checkpoint.path);
-  print_memory(checkpoint, *backend, model.layout, options);
+  const auto projector =
+      print_generation(checkpoint.path) ? print_images(checkpoint.path, *backend, images) : std::nullopt;
+  print_memory(checkpoint, projector ? &*projector : nullptr, *backend, model.layout, options);
   print_fact("Back end", backend->description());
 }
 
@@ -135,11 +159,13 @@ int inspect_command(CommandLine& line) {
   bool tensors = false;
   bool architectures = false;
   RuntimeOptions options;
+  ImageOptions images;
   declare_model(line, model);
   line.flag("--metadata", metadata, "List the file's keys and values");
   line.flag("--tensors", tensors, "List the file's tensors");
   line.flag("--architectures", architectures, "List the families that benthic runs");
   declare_runtime_options(line, options);
+  declare_images(line, images);
   line.parse();
 
   if (architectures) {
@@ -150,7 +176,7 @@ int inspect_command(CommandLine& line) {
   const Checkpoint checkpoint = open_checkpoint(locate_model(model));
   if (metadata) print_metadata(checkpoint.metadata);
   if (tensors) print_tensors(checkpoint.tensors);
-  if (!metadata && !tensors) print_summary(checkpoint, options);
+  if (!metadata && !tensors) print_summary(checkpoint, options, images);
   return 0;
 }
 

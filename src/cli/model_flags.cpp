@@ -127,6 +127,18 @@ void declare_disk_cache(CommandLine& line, DiskCacheOptions& options) {
   line.section("Options");
 }
 
+void declare_images(CommandLine& line, ImageOptions& options) {
+  options.enabled = true;
+  line.section("Images");
+  line.option("-mm,--mmproj", options.projector, "The vision encoder of a GGUF model (default: the model's own)");
+  line.flag("--no-mmproj", options.enabled, "Load no vision encoder", false);
+  line.option("--image-max-tokens", options.most_tokens, "Shrink an image to this many tokens (default: up to 4096)")
+      .range(1, kMostImageTokens);
+  line.option("--image-min-tokens", options.least_tokens, "Enlarge an image to this many tokens (default: the model's)")
+      .range(1, kMostImageTokens);
+  line.section("Options");
+}
+
 ModelFlags::ModelFlags(CommandLine& line) {
   declare_model(line, model).required();
   declare_runtime_options(line, options);
@@ -137,11 +149,11 @@ ModelFlags::ModelFlags(CommandLine& line) {
   line.section("Options");
 }
 
-Package ModelFlags::open() const { return open_package(locate_model(model)); }
+Package ModelFlags::open() const { return open_package(locate_model(model), images); }
 
 std::unique_ptr<Runtime> ModelFlags::load(const Package& package) const {
   if (draft_model.empty()) return std::make_unique<Runtime>(package, options);
-  const Package draft = open_package(locate_model(draft_model));
+  const Package draft = open_package(locate_model(draft_model), {.enabled = false});
   return std::make_unique<Runtime>(package, options, &draft);
 }
 

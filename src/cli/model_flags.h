@@ -42,10 +42,13 @@ class ModelFlags {
   std::string model;
   std::string draft_model;
   RuntimeOptions options;
+  ImageOptions images{.enabled = false};
 };
 
 // The flags of ModelFlags that fill `options`.
 void declare_runtime_options(CommandLine& line, RuntimeOptions& options);
+// Turns images on, and declares --mmproj and the limits on their tokens.
+void declare_images(CommandLine& line, ImageOptions& options);
 // Turns the disk cache on, and declares --cache-disk and --cache-salt.
 void declare_disk_cache(CommandLine& line, DiskCacheOptions& options);
 // $BENTHIC_CACHE_DISK, if it is set.

@@ -47,7 +47,16 @@ int quantize_command(CommandLine& line) {
   const Recipe& recipe = find_recipe(type);
   check_output(output, model);
   const double start = seconds_now();
-  const Checkpoint result = quantized(gguf_checkpoint(open_package(locate_model(model))), recipe);
+  const Package package = open_package(locate_model(model));
+  const Checkpoint result = quantized(gguf_checkpoint(package), recipe);
+  // It comes first, so that a model which is there can see.
+  if (package.projector) {
+    const std::filesystem::path path = projector_beside(output);
+    const Checkpoint projector = quantized_projector(*package.projector, recipe);
+    check_output(path, model);
+    write_gguf(projector, path, options);
+    notice("wrote the vision encoder to {}: {}", path.string(), format_bytes(gguf_bytes(projector)));
+  }
 
   ProgressBar bar(fmt::format("quantising to {}", recipe.name), ProgressUnit::bytes);
   options.progress = [&](uint64_t written, uint64_t total) { bar.update(written, total); };

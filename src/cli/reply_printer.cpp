@@ -80,6 +80,8 @@ std::string json_of(const Prompt& prompt, const Reply& reply) {
                           {"truncated", result.truncated},
                           {"drafted", result.drafted},
                           {"drafts_accepted", result.drafts_accepted},
+                          {"images_encoded", result.images_encoded},
+                          {"image_seconds", result.image_seconds},
                           {"prefill_seconds", result.prefill_seconds},
                           {"decode_seconds", result.decode_seconds}};
   return jinja::to_json(object, {.ensure_ascii = true}).bytes();
@@ -123,8 +125,12 @@ Reply print_reply(Engine& engine, const Replier& replier, const Prompt& prompt, 
 }
 
 std::string closing_line(const Result& result) {
-  std::string line = fmt::format("[prompt: {} tokens, {} reused, {} computed{}", result.prompt_tokens, result.reused,
-                                 result.computed, speed(result.computed, result.prefill_seconds));
+  std::string line =
+      fmt::format("[prompt: {} tokens, {} reused, {} computed{}", result.prompt_tokens, result.reused, result.computed,
+                  speed(result.computed, result.prefill_seconds - result.image_seconds));
+  if (const int images = result.images_encoded) {
+    line += fmt::format(", {} image{} encoded in {:.1f} s", images, images == 1 ? "" : "s", result.image_seconds);
+  }
   if (result.diverged_at) line += fmt::format(", diverged from the cache at token {}", *result.diverged_at);
   // The first token comes from the prompt's last step, and a stop token takes a step like any other.
   const int64_t decoded = std::ssize(result.tokens) + (result.stop_token ? 1 : 0) - 1;

@@ -7,18 +7,27 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/system.h"
+#include "engine/image_queue.h"
 #include "engine/scheduler.h"
 #include "engine/sizing.h"
 #include "engine/stepper.h"
 
 namespace benthic {
+namespace {
+
+// For images' embeddings, beside the budgets; or a quarter of the cache's budget, if that is less.
+constexpr uint64_t kMostKeptImageBytes = uint64_t{256} << 20;
+
+}  // namespace
 
 // Threads take turns with everything from `memory_` to `stepper_`. The mutex guards only the queues and the turn
 // itself, and is never held during a step, so submit() and cancel() do not wait for one.
 class Engine::Implementation {
  public:
   Implementation(Model& model, Backend& backend, const EngineOptions& options)
-      : vocabulary_size_(model.facts().vocabulary_size),
+      : facts_(model.facts()),
+        encoder_(options.encoder),
+        slice_seconds_(options.step_seconds),
         sizing_(choose_sizing(model, options, available_memory())),
         memory_(backend, model.layout(), sizing_.memory),
         saved_(memory_),
@@ -26,10 +35,11 @@ class Engine::Implementation {
                      ? nullptr
                      : std::make_unique<Drafter>(*options.draft_model,
                                                  options.draft_backend != nullptr ? *options.draft_backend : backend,
-                                                 sizing_.draft_memory, vocabulary_size_)),
+                                                 sizing_.draft_memory, facts_.vocabulary_size)),
         scheduler_(memory_, saved_, drafter_.get(),
                    {options.batch_tokens, options.max_sequences, round_up(options.checkpoint_stride, kPageTokens),
                     options.step_seconds}),
+        images_(options.encoder, std::min(kMostKeptImageBytes, sizing_.memory.cache_budget / 4)),
         stepper_(model, backend, memory_),
         least_budget_(sequence_bytes(model.layout(), sizing_.context, options.batch_tokens)) {
     publish_stats();
@@ -47,7 +57,7 @@ class Engine::Implementation {
   int context() const { return sizing_.context; }
 
   RequestId submit(Request request) {
-    auto sequence = std::make_unique<Sequence>(std::move(request), sizing_.context, vocabulary_size_);
+    auto sequence = std::make_unique<Sequence>(std::move(request), sizing_.context, facts_, encoder_);
     const std::lock_guard lock(mutex_);
     sequence->id = RequestId{++last_id_};
     submitted_.push_back(std::move(sequence));
@@ -148,6 +158,7 @@ class Engine::Implementation {
   void clear_cache() {
     with_turn([&] {
       memory_.clear();
+      images_.clear();
       if (drafter_) drafter_->memory().clear();
     });
   }
@@ -216,11 +227,13 @@ class Engine::Implementation {
     const double start = seconds_now();
     take_queues();
     try {
+      const std::vector<Sequence*> stalled = scheduler_.prepare();
+      images_.work(stalled, slice_seconds_);
       const std::vector<Sequence*>& sequences = scheduler_.plan();
       const double planned = seconds_now();
       stepper_.run(sequences);
       scheduler_.complete(seconds_now() - planned);
-      steps_ += !sequences.empty();
+      steps_ += !sequences.empty() || !stalled.empty();
     } catch (...) {
       scheduler_.fail_running(std::current_exception());
     }
@@ -256,18 +269,21 @@ class Engine::Implementation {
     stats.tokens_computed = stepper_.tokens_computed();
     stats.pauses = scheduler_.pauses();
     stats.step_seconds = step_seconds_;
-    stats.model_seconds = stepper_.model_seconds() + (drafter_ ? drafter_->seconds() : 0);
+    stats.model_seconds = stepper_.model_seconds() + images_.seconds() + (drafter_ ? drafter_->seconds() : 0);
     stats.sampling_seconds = stepper_.sampling_seconds();
     const std::lock_guard lock(mutex_);
     stats_ = stats;
   }
 
-  const int vocabulary_size_;
+  const ModelFacts& facts_;
+  const VisionEncoder* encoder_;
+  const double slice_seconds_;
   const Sizing sizing_;
   StateManager memory_;
   SavedStates saved_;
   std::unique_ptr<Drafter> drafter_;
   Scheduler scheduler_;
+  ImageQueue images_;
   Stepper stepper_;
   const uint64_t least_budget_;
   int64_t steps_ = 0;

@@ -14,6 +14,7 @@ namespace benthic {
 class Backend;
 class Model;
 class Tier;
+class VisionEncoder;
 struct StateLayout;
 
 struct EngineOptions {
@@ -31,6 +32,8 @@ struct EngineOptions {
   // budget, or two full contexts if that is more.
   std::optional<uint64_t> cache_budget;
   Tier* tier = nullptr;
+  // For images. It shares the engine's back end, and its output has the model's input width.
+  VisionEncoder* encoder = nullptr;
 
   // A smaller model with the same tokenizer. Its back end defaults to the engine's.
   Model* draft_model = nullptr;

@@ -4,15 +4,14 @@
 #include <exception>
 #include <functional>
 #include <limits>
-#include <map>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "base/hash.h"
 #include "base/numbers.h"
+#include "engine/insert.h"
 #include "engine/sampler.h"
 
 namespace benthic {
@@ -45,12 +44,14 @@ struct Result {
   // Set if the closest cached prompt goes on differently: the index of the first token that differs.
   std::optional<int> diverged_at;
   bool truncated = false;  // a context shift dropped tokens
+  int images_encoded = 0;
   int drafted = 0;
   int drafts_accepted = 0;
   SavedState saved = SavedState::none;
 
   double queue_seconds = 0;    // from submission to the start of work
   double prefill_seconds = 0;  // from there to the prompt's last logits
+  double image_seconds = 0;    // the part of that in encoding its images
   double decode_seconds = 0;   // from there to the end
 };
 
@@ -73,8 +74,8 @@ struct Speculation {
 struct Request {
   // The whole history. The engine works out what it already has.
   std::vector<Token> prompt;
-  // By index in the prompt, for tokens whose meaning the id does not fix.
-  std::map<int, Hash> contents;
+  // Images and other embeddings, in the place of some of those tokens.
+  Inserts inserts;
   // Indices in the prompt at which a message starts. Windows and recurrent state are checkpointed there.
   std::vector<int> boundaries;
   // Decoded after the prompt, one a step and with their logits, before any sampling. The prompt may then be empty.
@@ -103,7 +104,7 @@ struct Request {
   // Callbacks run on the thread that steps the engine, and may call only its submit() and cancel(). An exception from
   // one ends this request alone, with FinishReason::error.
 
-  // When work starts, and after each chunk of the prompt. False ends the request.
+  // When work starts, after each chunk of the prompt, and in each step of waiting for an image. False ends the request.
   std::function<bool(const Progress&)> on_progress;
   // Each sampled token but a stop token, with the raw logits that it was drawn from. False ends the request.
   std::function<bool(Token, std::span<const float> logits)> on_token;

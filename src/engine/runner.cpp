@@ -44,7 +44,7 @@ std::span<const float> Runner::forward(std::span<const Piece> pieces) {
     std::ranges::copy(state.pages, tables.begin());
     const bool tentative = piece.tentative && state.slot != kNoUnit;
     const Run run{state.length, piece.count, tables, std::max(state.slot, 0), tentative};
-    runs_.push_back({run, piece.tokens, piece.outputs});
+    runs_.push_back({run, piece.tokens, piece.outputs, piece.embedded});
     outputs += piece.outputs;
     tentative_ = tentative_ || tentative;
   }

@@ -16,6 +16,7 @@ struct Piece {
   int count = 0;
   int outputs = 1;  // how many of the last tokens need a hidden row
   bool tentative = false;
+  std::span<const EmbeddedSpan> embedded;
 };
 
 // Takes sequences through a model, and brings the results to the host.

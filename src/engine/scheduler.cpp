@@ -75,7 +75,7 @@ void Scheduler::plan_prefill(std::vector<Sequence*>& prefilling, int decodes) {
     const int room = std::min(options_.batch_tokens, pacer_.allowance(beside, sequence->state.length)) - planned;
     // A long prompt may not hold up the first token of one that has overtaken it.
     if (room <= 0 || (a_prompt_ends && decodes == 0 && sequence->remaining() > room)) break;
-    sequence->chunk = std::min({room, sequence->remaining(), tokens_to_checkpoint(*sequence)});
+    sequence->chunk = std::min({room, sequence->ready(), tokens_to_checkpoint(*sequence)});
     planned += sequence->chunk;
     a_prompt_ends = a_prompt_ends || sequence->chunk == sequence->remaining();
   }
@@ -101,14 +101,22 @@ bool Scheduler::reserve(Sequence& sequence) {
   return true;
 }
 
-const std::vector<Sequence*>& Scheduler::plan() {
+std::vector<Sequence*> Scheduler::prepare() {
   admit();
+  std::vector<Sequence*> stalled;
+  for (const auto& sequence : running_) {
+    if (!sequence->finished() && sequence->awaits_image()) stalled.push_back(sequence.get());
+  }
+  return stalled;
+}
+
+const std::vector<Sequence*>& Scheduler::plan() {
   std::vector<Sequence*> decoding;
   std::vector<Sequence*> prefilling;
   for (const auto& sequence : running_) {
     sequence->chunk = 0;
     sequence->draft.clear();
-    if (sequence->finished()) continue;
+    if (sequence->finished() || sequence->awaits_image()) continue;
     if (sequence->remaining() <= 1) sequence->chunk = sequence->remaining();
     (sequence->remaining() <= 1 ? decoding : prefilling).push_back(sequence.get());
   }

@@ -37,6 +37,8 @@ class Scheduler {
   void cancel(RequestId id);
   void cancel_all();
 
+  // Starts what can start. Returns the running sequences that cannot go on without an image, oldest first.
+  std::vector<Sequence*> prepare();
   // The sequences of the next step, each with its chunk and draft set and its pages reserved.
   const std::vector<Sequence*>& plan();
   // Takes the checkpoints that are due after the planned step, and learns from the time that it took.

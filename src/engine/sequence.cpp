@@ -55,27 +55,30 @@ void check_request(const Request& request, int context, int vocabulary_size) {
     if (boundary >= 0 && boundary <= prompt_size) continue;
     fail(ErrorKind::invalid_argument, "the boundary {} is outside the prompt of {} tokens", boundary, prompt_size);
   }
-  for (const auto& [index, content] : request.contents) {
-    if (index >= 0 && index < prompt_size) continue;
-    fail(ErrorKind::invalid_argument, "the content at {} is outside the prompt of {} tokens", index, prompt_size);
-  }
 }
 
 }  // namespace
 
-Sequence::Sequence(Request request, int context, int vocabulary_size)
+Sequence::Sequence(Request request, int context, const ModelFacts& model, const VisionEncoder* encoder)
     : request_(std::move(request)),
-      sampler_(request_.sampling, vocabulary_size),
+      sampler_(request_.sampling, model.vocabulary_size),
       context_(context),
       next_logits_(request_.logits_from),
       next_hidden_(request_.hidden_from),
       submitted_at_(seconds_now()) {
-  check_request(request_, context, vocabulary_size);
+  check_request(request_, context, model.vocabulary_size);
+  check_inserts(request_.inserts, static_cast<int>(request_.prompt.size()), model.input_width, encoder);
   history.tokens = std::move(request_.prompt);
-  history.contents = std::move(request_.contents);
+  inserts = PlacedInserts(std::move(request_.inserts), encoder);
+  for (size_t index = 0; const EmbeddedSpan& span : inserts.spans()) {
+    // Histories are matched from the start, so the first token speaks for the rest.
+    history.contents[span.start] = inserts.at(index++).content;
+    checkpoints.insert(span.end());
+  }
   if (!request_.cache_salt.empty()) history.salt = Hasher().add_text(request_.cache_salt).finish();
   checkpoints.insert(request_.boundaries.begin(), request_.boundaries.end());
-  keep_ = std::min(request_.keep < 0 ? history.size() : request_.keep, context - kLeastShiftable);
+  keep_ =
+      inserts.start_of_whole(std::min(request_.keep < 0 ? history.size() : request_.keep, context - kLeastShiftable));
   if (needs_shift()) shift();
 
   prompt_end_ = history.size();
@@ -209,10 +212,16 @@ void Sequence::add_token(std::span<const float> logits) {
   if (history.size() == context_ && !request_.context_shift) return finish(FinishReason::context_full);
 }
 
-// Always by the same amount, so that a conversation which comes back too long is cut where its reply was.
+// Always by the same amount, so that a conversation which comes back too long is cut where its reply was. An image
+// goes whole or not at all.
 void Sequence::shift() {
   const int half = (context_ - keep_) / 2;
-  const int count = round_up(history.size() - context_ + 1, half);
+  const int count = inserts.end_of_whole(keep_ + round_up(history.size() - context_ + 1, half)) - keep_;
+  if (count == history.size()) {
+    benthic::fail(ErrorKind::context_overflow, "the prompt's embeddings fill the context of {} tokens; raise -c",
+                  context_);
+  }
+  inserts.erase(keep_, count);
   history.erase(keep_, count);
   dropped_ += count;
   reached_ = std::max(0, reached_ - count);

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <exception>
 #include <optional>
 #include <set>
 #include <span>
 #include <vector>
 
+#include "engine/placed_inserts.h"
 #include "engine/prompt_lookup.h"
 #include "engine/request.h"
 #include "memory/history.h"
@@ -18,7 +20,7 @@ namespace benthic {
 class Sequence {
  public:
   // Throws if the request is invalid.
-  Sequence(Request request, int context, int vocabulary_size);
+  Sequence(Request request, int context, const ModelFacts& model, const VisionEncoder* encoder);
 
   const Request& request() const { return request_; }
   bool started() const { return started_at_.has_value(); }
@@ -28,6 +30,9 @@ class Sequence {
   bool uses_cache() const { return request_.use_cache && request_.resume_from == SavedState::none; }
   // Known tokens that have yet to go through the model.
   int remaining() const { return history.size() - state.length; }
+  // Those of them that come before an image which has yet to be encoded.
+  int ready() const { return std::min(remaining(), inserts.ready_after(state.length)); }
+  bool awaits_image() const { return inserts.ready_after(state.length) == 0; }
   // The first token whose logits are wanted, and the first whose logits or hidden row is.
   int first_with_logits() const;
   int first_needed() const;
@@ -46,6 +51,7 @@ class Sequence {
   void count_computed(int count);
   // Called when the step's draft has been verified.
   void count_draft(int accepted);
+  void report_progress();
   void take_hidden(int index, std::span<const float> hidden);
   // Takes the logits after the token at `index`. After the history's last token, they add the next one or end the
   // reply.
@@ -58,6 +64,7 @@ class Sequence {
 
   RequestId id{};
   History history;
+  PlacedInserts inserts;
   Result result;
 
   SequenceState state;
@@ -74,7 +81,6 @@ class Sequence {
   std::optional<SequenceState> draft_state;  // in the draft model
 
  private:
-  void report_progress();
   std::span<const float> constrained(std::span<const float> logits);
   void add_token(std::span<const float> logits);
   template <class Action>

@@ -42,8 +42,8 @@ void Stepper::compute() {
     std::vector<Token>& tokens = sequence.history.tokens;
     tokens.insert(tokens.end(), sequence.draft.begin(), sequence.draft.end());
     const int outputs = chunk_end(sequence) + draft_size(sequence) - work.first_output;
-    pieces.push_back(
-        {&sequence.state, tokens, sequence.chunk + draft_size(sequence), outputs, !sequence.draft.empty()});
+    pieces.push_back({&sequence.state, tokens, sequence.chunk + draft_size(sequence), outputs, !sequence.draft.empty(),
+                      sequence.inserts.spans()});
     tokens_computed_ += pieces.back().count;
   }
   const float* hidden = runner_.forward(pieces).data();
@@ -110,6 +110,7 @@ void Stepper::keep_results() {
     sequence.state.hidden.assign(last, last + runner_.hidden_size());
     sequence.count_draft(work.accepted);
     memory_.advance(sequence.state, sequence.history, sequence.chunk + work.accepted);
+    sequence.inserts.release_before(sequence.state.length);
   }
 }
 

@@ -78,6 +78,14 @@ TensorType type_that_fits(TensorType type, int64_t columns) {
   return type == q5_k ? q5_1 : q8_0;
 }
 
+// Without its tensors.
+Checkpoint labelled(Checkpoint checkpoint, const Recipe& recipe) {
+  checkpoint.metadata.set("general.file_type", recipe.file_type);
+  checkpoint.metadata.set("general.quantization_version", kBlockLayoutVersion);
+  checkpoint.tensors = {};
+  return checkpoint;
+}
+
 }  // namespace
 
 const Recipe& find_recipe(std::string_view name) {
@@ -100,10 +108,7 @@ Checkpoint quantized(const Checkpoint& checkpoint, const Recipe& recipe) {
   for (const Tensor& tensor : checkpoint.tensors) layers = std::max(layers, Place(tensor.name).layer + 1);
   const bool has_own_head = checkpoint.tensors.find("output.weight") != nullptr;
 
-  Checkpoint result = checkpoint;
-  result.metadata.set("general.file_type", recipe.file_type);
-  result.metadata.set("general.quantization_version", kBlockLayoutVersion);
-  result.tensors = {};
+  Checkpoint result = labelled(checkpoint, recipe);
   int narrow = 0;
   int rounded_twice = 0;
   for (const Tensor& tensor : checkpoint.tensors) {
@@ -121,6 +126,16 @@ Checkpoint quantized(const Checkpoint& checkpoint, const Recipe& recipe) {
     notice(
         "{} tensors are already quantised and lose accuracy twice; the model's BF16 weights would give a better result",
         rounded_twice);
+  }
+  return result;
+}
+
+Checkpoint quantized_projector(const Checkpoint& projector, const Recipe& recipe) {
+  const Recipe& own = is_quantized(recipe.type) ? find_recipe("Q8_0") : recipe;
+  Checkpoint result = labelled(projector, own);
+  for (const Tensor& tensor : projector.tensors) {
+    const bool is_matrix = tensor.shape.size() == 2 && !Place(tensor.name).mentions({"_embd"});
+    result.tensors.add(converted(tensor, is_matrix ? type_that_fits(own.type, tensor.columns()) : f32));
   }
   return result;
 }

@@ -30,4 +30,7 @@ std::string recipe_names();
 //     write_gguf(quantized(checkpoint, find_recipe("Q8_0")), path);
 Checkpoint quantized(const Checkpoint& checkpoint, const Recipe& recipe);
 
+// The same for a vision projector. It is small and sensitive, so it gets no fewer than eight bits.
+Checkpoint quantized_projector(const Checkpoint& projector, const Recipe& recipe);
+
 }  // namespace benthic

@@ -8,6 +8,8 @@
 #include "hub/local_snapshot.h"
 #include "hub/quantized_cache.h"
 #include "models/registry.h"
+#include "models/vision/settings.h"
+#include "package/projector.h"
 #include "text/tokenizer.h"
 
 namespace benthic {
@@ -91,18 +93,37 @@ class Fetch {
 
  private:
   fs::path fetch_gguf(const GgufVariant& variant) {
+    bool may_see = !options_.tokenizer_only;
     for (const std::string& part : variant.parts) {
       if (cache_.holds(remote_->commit(), file(part))) continue;
       // Every part is read, for its tensor types. Only the first has the model's settings.
       const Checkpoint header = read_gguf_header(*remote_, file(part));
       if (part != variant.parts.front()) continue;
       if (!options_.tokenizer_only) check_supported(header);
-      Tokenizer::from_metadata(header.metadata);
+      may_see = can_see(header.metadata, Tokenizer::from_metadata(header.metadata)) && may_see;
     }
-    check_free_space(settings_.hub_cache, missing_bytes(variant.parts), name_.text(), "HF_HOME");
-    announce(variant.parts);
-    download_files(variant.parts);
+    std::vector<std::string> files = variant.parts;
+    // The projector comes first, so a snapshot that has the model has everything.
+    if (const auto projector = may_see ? usable_projector() : std::nullopt) files.insert(files.begin(), *projector);
+    check_free_space(settings_.hub_cache, missing_bytes(files), name_.text(), "HF_HOME");
+    announce(files);
+    download_files(files);
     return path_of(publish(), variant);
+  }
+
+  // A model whose projector benthic cannot run still reads text.
+  std::optional<std::string> usable_projector() {
+    std::optional<std::string> name = choose_projector(names_);
+    if (!name) return std::nullopt;
+    try {
+      if (!cache_.holds(remote_->commit(), file(*name)))
+        read_vision_settings(read_gguf_header(*remote_, file(*name)).metadata);
+      return name;
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::network) throw;
+      notice("the model will read only text: {}", error.what());
+      return std::nullopt;
+    }
   }
 
   fs::path fetch_safetensors() {

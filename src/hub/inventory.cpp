@@ -49,7 +49,7 @@ void list_repository(const HubSettings& settings, const std::string& repository,
 // Returns whether there was anything to remove.
 bool remove_quant(const CachedRepository& cache, const QuantizedCache& quantized, const std::string& quant) {
   bool found = false;
-  while (const auto path = quantized.find(quant, std::nullopt)) found = fs::remove(*path);
+  while (const auto path = quantized.find(quant, std::nullopt)) found = QuantizedCache::remove(*path);
   FileNames names;
   for (const fs::path& snapshot : folder_entries(cache.folder() / "snapshots"))
     names.merge(cache.files(snapshot.filename()));

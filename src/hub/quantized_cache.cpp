@@ -19,7 +19,8 @@ std::vector<QuantizedCache::Entry> QuantizedCache::entries() const {
   std::vector<Entry> found;
   for (const std::filesystem::path& path : folder_entries(folder_)) {
     const std::string name = path.filename();
-    if (path.extension() == ".gguf") found.push_back({name.substr(0, name.find('.')), path});
+    if (path.extension() == ".gguf" && !name.starts_with("mmproj-"))
+      found.push_back({name.substr(0, name.find('.')), path});
   }
   return found;
 }
@@ -40,11 +41,19 @@ std::filesystem::path QuantizedCache::make(const Recipe& recipe, const std::stri
                       [] { notice("waiting for another process that is quantising this model"); });
   if (std::filesystem::exists(path)) return path;
 
-  write_gguf(quantized(gguf_checkpoint(open_package(snapshot)), recipe), path, options);
+  const Package package = open_package(snapshot);
+  if (package.projector) write_gguf(quantized_projector(*package.projector, recipe), projector_beside(path), options);
+  write_gguf(quantized(gguf_checkpoint(package), recipe), path, options);
   for (const Entry& entry : entries()) {
-    if (entry.quant == recipe.name && entry.path != path) std::filesystem::remove(entry.path);
+    if (entry.quant == recipe.name && entry.path != path) remove(entry.path);
   }
   return path;
+}
+
+bool QuantizedCache::remove(const std::filesystem::path& path) {
+  const bool was_there = std::filesystem::remove(path);
+  std::filesystem::remove(projector_beside(path));
+  return was_there;
 }
 
 }  // namespace benthic

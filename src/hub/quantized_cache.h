@@ -11,7 +11,7 @@
 namespace benthic {
 
 // The GGUF files that benthic made from one safetensors repository: models--owner--repo/QUANT.COMMIT.vN.gguf, where N
-// is the version of the quantiser.
+// is the version of the quantiser. A model that sees has its projector beside it.
 class QuantizedCache {
  public:
   struct Entry {
@@ -28,6 +28,8 @@ class QuantizedCache {
   // Quantises the model in `snapshot`, unless that has been done, and removes older results of the same recipe.
   std::filesystem::path make(const Recipe& recipe, const std::string& commit, const std::filesystem::path& snapshot,
                              const WriteOptions& options) const;
+  // With its projector. False if it was not there.
+  static bool remove(const std::filesystem::path& path);
 
  private:
   std::filesystem::path path_for(std::string_view quant, const std::string& commit) const;

@@ -91,14 +91,11 @@ bool has_safetensors(const FileNames& names) {
 }
 
 std::vector<std::string> settings_files(const FileNames& names) {
-  std::vector<std::string> files{"config.json",
-                                 "generation_config.json",
-                                 "tokenizer_config.json",
-                                 "special_tokens_map.json",
-                                 "chat_template.jinja",
-                                 "chat_template.json",
-                                 "additional_chat_templates/tool_use.jinja",
-                                 "tokenizer.json"};
+  std::vector<std::string> files{
+      "config.json",           "generation_config.json", "preprocessor_config.json",
+      "processor_config.json", "tokenizer_config.json",  "special_tokens_map.json",
+      "chat_template.jinja",   "chat_template.json",     "additional_chat_templates/tool_use.jinja",
+      "tokenizer.json"};
   std::erase_if(files, [&](const std::string& name) { return !names.contains(name); });
   return files;
 }

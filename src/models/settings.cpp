@@ -52,6 +52,10 @@ Dimensions read_dimensions(const Metadata& settings) {
   size.head_size = read_count_or(settings, "attention.key_length", size.hidden / size.heads, kLargestHead);
   size.context = read_count(settings, "context_length", kLongestContext);
   size.epsilon = static_cast<float>(read_positive(settings, "attention.layer_norm_rms_epsilon"));
+  if (settings.contains("n_deepstack_layers")) {
+    size.deepstack_layers = static_cast<int>(
+        settings.integer_between("n_deepstack_layers", 0, std::min(size.layers, kLargestWidth / size.hidden) - 1));
+  }
 
   if (size.heads % size.kv_heads != 0) {
     fail_as_inconsistent(settings, fmt::format("attention.head_count ({}) is not a multiple of "

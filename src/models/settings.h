@@ -40,7 +40,8 @@ struct Dimensions {
   int kv_heads = 0;
   int head_size = 0;
   int context = 0;
-  float epsilon = 0;  // of the RMS norms
+  float epsilon = 0;         // of the RMS norms
+  int deepstack_layers = 0;  // the first layers, to whose output an image adds
 };
 
 // `settings` holds the keys under the architecture's name.

@@ -1,1 +1,1 @@
-benthic_layer(package USES text compute models engine)
+benthic_layer(package USES text images compute models engine chat)

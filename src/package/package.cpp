@@ -21,7 +21,7 @@ Tokenizer tokenizer_of(const Checkpoint& checkpoint) {
 
 }  // namespace
 
-Package open_package(const std::filesystem::path& path) {
+Package open_package(const std::filesystem::path& path, const ImageOptions& images) {
   const Checkpoint original = open_checkpoint(path);
   Package package{import_checkpoint(original), tokenizer_of(original)};
   Metadata& metadata = package.checkpoint.metadata;
@@ -32,6 +32,8 @@ Package open_package(const std::filesystem::path& path) {
   package.tool_template = read_chat_template(metadata, true);
   package.stop_tokens = read_stop_tokens(metadata, package.tokenizer);
   package.sampling = read_sampling(metadata);
+  package.projector = open_projector(original, package.checkpoint, package.tokenizer, images);
+  if (package.projector) package.image_sizing = choose_image_sizing(*package.projector, images);
   return package;
 }
 

@@ -8,6 +8,7 @@
 #include "base/system.h"
 #include "compute/cpu/cpu_backend.h"
 #include "models/registry.h"
+#include "models/vision/encoder.h"
 
 namespace benthic {
 namespace {
@@ -46,7 +47,7 @@ void announce(const MemoryPlan& plan, const RuntimeOptions& options) {
 }  // namespace
 
 MemoryPlan plan_runtime(const Checkpoint& checkpoint, Backend& backend, const RuntimeOptions& options,
-                        const Checkpoint* draft) {
+                        const Checkpoint* draft, const Checkpoint* projector) {
   Footprint footprint;
   std::vector<StateLayout> layouts;
   const auto count = [&](const Checkpoint& model, bool is_draft) {
@@ -59,6 +60,9 @@ MemoryPlan plan_runtime(const Checkpoint& checkpoint, Backend& backend, const Ru
   };
   count(checkpoint, false);
   if (draft != nullptr) count(*draft, true);
+  const uint64_t encoder_bytes = projector == nullptr ? 0 : VisionEncoder::plan(*projector, backend);
+  footprint.packed_bytes += encoder_bytes;
+  footprint.mapped_bytes += encoder_bytes;
   footprint.state_bytes = [&](int tokens) {
     uint64_t bytes = 0;
     for (const StateLayout& layout : layouts) bytes += sequence_bytes(layout, tokens, options.engine.batch_tokens);
@@ -69,23 +73,29 @@ MemoryPlan plan_runtime(const Checkpoint& checkpoint, Backend& backend, const Ru
 }
 
 Runtime::Runtime(const Package& package, const RuntimeOptions& options, const Package* draft)
-    : Runtime(package.checkpoint, options, checked_draft(package, draft)) {}
+    : Runtime(package.checkpoint, options, checked_draft(package, draft),
+              package.projector ? &*package.projector : nullptr) {}
 
-Runtime::Runtime(const Checkpoint& checkpoint, const RuntimeOptions& options, const Checkpoint* draft)
+Runtime::Runtime(const Checkpoint& checkpoint, const RuntimeOptions& options, const Checkpoint* draft,
+                 const Checkpoint* projector)
     : backend_(make_cpu_backend({.threads = options.threads})),
-      plan_(plan_runtime(checkpoint, *backend_, options, draft)) {
+      plan_(plan_runtime(checkpoint, *backend_, options, draft, projector)) {
   announce(plan_, options);
   const ModelOptions main_options = model_options(options, plan_.placement, false);
   // It opens first, so that new weights are hashed while they load.
   disk_cache_ = open_disk_cache(options.disk_cache, checkpoint, main_options, *backend_);
   model_ = load_model(checkpoint, *backend_, main_options);
   if (draft != nullptr) draft_model_ = load_model(*draft, *backend_, model_options(options, plan_.placement, true));
+  if (projector != nullptr) encoder_ = std::make_unique<VisionEncoder>(*projector, *backend_);
 
   EngineOptions engine = options.engine;
   if (engine.memory_budget == 0) engine.memory_budget = plan_.state_budget;
   if (disk_cache_) engine.tier = disk_cache_.get();
   engine.draft_model = draft_model_.get();
+  engine.encoder = encoder_.get();
   engine_ = std::make_unique<Engine>(*model_, *backend_, engine);
 }
+
+Runtime::~Runtime() = default;
 
 }  // namespace benthic

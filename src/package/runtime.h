@@ -22,13 +22,14 @@ struct RuntimeOptions {
   std::optional<Placement> placement;    // by default, packed if it fits
   std::optional<uint64_t> memory_limit;  // in bytes, for everything; never more than is available
   DiskCacheOptions disk_cache;
-  // The plan sets `memory_budget` if it is 0, and so the default context. The draft model is not given here.
+  // The plan sets `memory_budget` if it is 0, and so the default context. The draft model and the encoder are not given
+  // here.
   EngineOptions engine;
 };
 
-// Works out what fits, and reads no weight. `draft` may be null.
+// Works out what fits, and reads no weight. `draft` and `projector` may be null.
 MemoryPlan plan_runtime(const Checkpoint& checkpoint, Backend& backend, const RuntimeOptions& options,
-                        const Checkpoint* draft = nullptr);
+                        const Checkpoint* draft = nullptr, const Checkpoint* projector = nullptr);
 
 // A model, loaded and ready: its back end, its weights and an engine.
 // Before it reads a weight it refuses what cannot fit, and gives a notice of any choice that memory forced on it.
@@ -37,7 +38,9 @@ class Runtime {
   // Throws if the draft model has another vocabulary. The packages need not outlive the runtime.
   Runtime(const Package& package, const RuntimeOptions& options, const Package* draft = nullptr);
   // For work that needs no tokenizer. The checkpoints may be in either format.
-  Runtime(const Checkpoint& checkpoint, const RuntimeOptions& options, const Checkpoint* draft = nullptr);
+  Runtime(const Checkpoint& checkpoint, const RuntimeOptions& options, const Checkpoint* draft = nullptr,
+          const Checkpoint* projector = nullptr);
+  ~Runtime();
 
   Backend& backend() { return *backend_; }
   Model& model() { return *model_; }
@@ -51,6 +54,7 @@ class Runtime {
   std::unique_ptr<Tier> disk_cache_;
   std::unique_ptr<Model> model_;
   std::unique_ptr<Model> draft_model_;
+  std::unique_ptr<VisionEncoder> encoder_;
   std::unique_ptr<Engine> engine_;
 };
 

@@ -383,3 +383,17 @@ def test_rm_removes_only_what_is_named(hub, files, write_gguf, pull, benthic, ca
     assert listed(benthic) == [("acme/other", "safetensors")]
     assert stored(benthic_cache) == []
     assert not huggingface_hub.scan_cache_dir(cache).warnings
+
+
+def test_a_model_that_sees_comes_with_its_projector(hub, benthic, pull, fixtures, tmp_path, benthic_cache):
+    source = fixtures / "models" / "qwen3vl"
+    for kind in ("BF16", "F16"):
+        benthic("quantize", source, tmp_path / f"{kind}.gguf", kind)
+    hub.add("acme/eyes-GGUF", {path.name: path.read_bytes() for path in tmp_path.glob("*.gguf")})
+    hub.add("acme/eyes", {path.name: path.read_bytes() for path in source.iterdir()})
+    assert stored(pull("acme/eyes-GGUF:BF16").parent) == ["BF16.gguf", "mmproj-F16.gguf"]
+    for name in ("acme/eyes-GGUF:BF16", "acme/eyes:Q8_0"):
+        assert "12 to 80 tokens" in benthic("inspect", name).stdout
+    assert [name for name, kind in listed(benthic) if kind == "quantised"] == ["acme/eyes:Q8_0"]
+    benthic("rm", "acme/eyes:Q8_0")
+    assert stored(benthic_cache) == []

@@ -94,7 +94,7 @@ TEST(HybridFamilies, SkipAPredictionLayerInsideTheGguf) {
 TEST(Qwen4Exp, WritesTheWrappersPictureTokenAndResetsOnTheFirstEndToken) {
   const Checkpoint source = with_key(open_fixture("qwen4exp-wrapped"), "text_config.eos_token_id", std::vector{7, 2});
   const Metadata written = import_checkpoint(source).metadata;
-  EXPECT_EQ(written.integer("qwen4exp.ple.image_token_id"), 300);
+  EXPECT_EQ(written.integer("qwen4exp.ple.image_token_id"), 287);
   EXPECT_EQ(written.integer("qwen4exp.ple.eos_token_id"), 7);
 }
 

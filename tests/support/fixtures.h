@@ -46,11 +46,11 @@ struct ExpectedLogits {
   std::vector<float> logits;  // [tokens, vocabulary_size], each row shifted by a constant
 };
 
-inline ExpectedLogits expected_logits(std::string_view name) {
-  std::ifstream file(model_fixture(name) / "expected.bin", std::ios::binary);
+inline ExpectedLogits expected_logits(std::string_view name, const std::string& stem = "expected") {
+  std::ifstream file(model_fixture(name) / (stem + ".bin"), std::ios::binary);
   const auto read = [&]<class Item>(std::vector<Item> items) {
     file.read(reinterpret_cast<char*>(items.data()), static_cast<std::streamsize>(items.size() * sizeof(Item)));
-    if (!file) fail(ErrorKind::io, "cannot read expected.bin of the fixture {}", name);
+    if (!file) fail(ErrorKind::io, "cannot read {}.bin of the fixture {}", stem, name);
     return items;
   };
   const std::vector<int32_t> sizes = read(std::vector<int32_t>(2));

@@ -44,6 +44,7 @@ class ScriptedModel : public Model {
         facts_{.architecture = "scripted",
                .vocabulary_size = static_cast<int>(tokenizer_.size()),
                .hidden_size = kHiddenSize,
+               .input_width = kHiddenSize,
                .layers = 1,
                .trained_context = script_.context},
         layout_{.groups = {{.page_bytes = 4096}}} {

@@ -9,13 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def write_expected(folder: Path, tokens: list[int], log_probabilities: NDArray[np.float32]) -> None:
+def write_expected(
+    folder: Path, tokens: list[int], log_probabilities: NDArray[np.float32], name: str = "expected"
+) -> None:
     header = np.array([*log_probabilities.shape, *tokens], dtype="<i4")
-    (folder / "expected.bin").write_bytes(header.tobytes() + log_probabilities.astype("<f2").tobytes())
+    (folder / f"{name}.bin").write_bytes(header.tobytes() + log_probabilities.astype("<f2").tobytes())
 
 
-def read_expected(folder: Path) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
-    data = (folder / "expected.bin").read_bytes()
+def read_expected(folder: Path, name: str = "expected") -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+    data = (folder / f"{name}.bin").read_bytes()
     count, vocabulary = (int(size) for size in np.frombuffer(data, "<i4", 2))
     tokens = np.frombuffer(data, "<i4", count, offset=8)
     rows = np.frombuffer(data, "<f2", offset=8 + 4 * count).reshape(count, vocabulary).astype(np.float64)

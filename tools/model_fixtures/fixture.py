@@ -14,6 +14,7 @@ import transformers
 
 from model_fixtures.expected import write_expected
 from model_fixtures.tokenizer import END_OF_TEXT, END_OF_TURN, VOCABULARY_SIZE, write_tokenizer
+from model_fixtures.vision import write_expected_with_images, write_processor
 
 Config = dict[str, Any]
 
@@ -56,6 +57,7 @@ def randomise(name: str, parameter: Any, seed: int) -> None:
         parameter.add_(0.25 * noise + (0.3 if sharpens else 0.0))
         return
     gains = {"q_proj": 1.3, "k_proj": 1.3, "o_proj": 2.0, "embed_tokens": 1.5, "lm_head": 1.5, "mlp.gate.": 2.0}
+    gains |= {"attn.qkv": 1.3, "pos_embed": 4.0, "patch_embed": 0.2}
     gain = next((gain for part, gain in gains.items() if part in name), 1.0)
     parameter.copy_(noise * gain / parameter.shape[-1] ** 0.5)
 
@@ -80,7 +82,10 @@ def write_fixture(fixture: Fixture, folder: Path) -> None:
 
     shutil.rmtree(folder, ignore_errors=True)
     model.to(torch.bfloat16).save_pretrained(folder, save_original_format=not fixture.fused_experts)
-    write_tokenizer(folder)
+    sees = hasattr(model.model, "visual")
+    write_tokenizer(folder, sees)
+    if sees:
+        write_processor(folder)
     if fixture.adjust_files:
         fixture.adjust_files(folder)
 
@@ -94,7 +99,9 @@ def write_fixture(fixture: Fixture, folder: Path) -> None:
         fixture.adjust_tokens(tokens, saved.eval())
     logits = saved.eval()(input_ids=torch.tensor([tokens]), use_cache=False).logits[0]
     write_expected(folder, tokens, logits.log_softmax(dim=-1).numpy())
+    if sees:
+        write_expected_with_images(folder, saved)
 
-    size = sum(file.stat().st_size for file in folder.iterdir())
-    assert size < LARGEST_BYTES, f"{fixture.name} takes {size} bytes"
-    print(f"{fixture.name}: {size} bytes, logits with a deviation of {logits.std():.2f}")
+    size = max(file.stat().st_size for file in folder.iterdir())
+    assert size < LARGEST_BYTES, f"a file of {fixture.name} takes {size} bytes"
+    print(f"{fixture.name}: files of up to {size} bytes, logits with a deviation of {logits.std():.2f}")

@@ -11,6 +11,7 @@ from transformers.models.qwen4_exp import modeling_qwen4_exp
 
 from model_fixtures.fixture import TEXT_CONFIG, Fixture
 from model_fixtures.tokenizer import END_OF_TURN, VOCABULARY_SIZE
+from model_fixtures.vision import ENCODER, TOKEN_IDS
 
 LINEAR, FULL = "linear_attention", "full_attention"
 HYBRID = TEXT_CONFIG | {
@@ -65,22 +66,6 @@ QWEN4_SPARSE_TWICE = QWEN4 | {
     "ngram_size": 5,
     "heads_per_ngram": 1,
     "split_ngram_parts": 16,
-}
-VISION = {
-    "depth": 1,
-    "hidden_size": 8,
-    "intermediate_size": 8,
-    "num_heads": 1,
-    "patch_size": 2,
-    "num_position_embeddings": 4,
-    "out_hidden_size": 64,
-}
-# Beyond the vocabulary, so that no drawn token is taken for a picture.
-PICTURE_TOKENS = {
-    "image_token_id": 300,
-    "video_token_id": 301,
-    "vision_start_token_id": 302,
-    "vision_end_token_id": 303,
 }
 # Rounding index keys to 16 bits moves a score by about a tenth of this share of the highest score.
 SMALLEST_MARGIN = 2e-3
@@ -148,12 +133,20 @@ FIXTURES = [
     Fixture(
         "qwen35",
         "Qwen3_5ForConditionalGeneration",
-        {"text_config": QWEN35, "vision_config": VISION, "tie_word_embeddings": True} | PICTURE_TOKENS,
+        {"text_config": QWEN35, "vision_config": ENCODER, "tie_word_embeddings": True} | TOKEN_IDS,
         seed=20,
         adjust_model=lengthen_memory,
         adjust_files=publish_with_prediction_layer,
     ),
     Fixture("qwen35moe", "Qwen3_5MoeForCausalLM", QWEN35_MOE, seed=21, adjust_model=lengthen_memory),
+    Fixture(
+        "qwen35moe-wrapped",
+        "Qwen3_5MoeForConditionalGeneration",
+        {"text_config": QWEN35_MOE | {"num_hidden_layers": 2, "layer_types": [LINEAR, FULL]}, "vision_config": ENCODER}
+        | TOKEN_IDS,
+        seed=24,
+        adjust_model=lengthen_memory,
+    ),
     Fixture(
         "qwen4exp",
         "Qwen4ExpForCausalLM",
@@ -166,7 +159,7 @@ FIXTURES = [
     Fixture(
         "qwen4exp-wrapped",
         "Qwen4ExpForConditionalGeneration",
-        {"text_config": QWEN4_SPARSE_TWICE, "vision_config": VISION} | PICTURE_TOKENS,
+        {"text_config": QWEN4_SPARSE_TWICE, "vision_config": ENCODER} | TOKEN_IDS,
         seed=23,
         adjust_model=sharpen_mixed_output,
         adjust_tokens=add_resets_and_avoid_ties,

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from model_fixtures.fixture import TEXT_CONFIG, Config, Fixture, edit_config
+from model_fixtures.vision import ENCODER, TOKEN_IDS
 
 DENSE = TEXT_CONFIG | {"head_dim": 32, "intermediate_size": 96}
 LLAMA = DENSE | {"hidden_size": 96, "num_attention_heads": 3, "num_key_value_heads": 1}
@@ -26,7 +27,9 @@ LLAMA3_ROPE = {
     "original_max_position_embeddings": 256,
 }
 YARN = {"rope_type": "yarn", "rope_theta": 50000.0, "factor": 4.0, "original_max_position_embeddings": 1024}
-VISION = {
+# The last pairs of a head turn with no axis of an image.
+M_ROPE = {"rope_parameters": {"rope_type": "default", "rope_theta": 5000.0, "mrope_section": [9, 4, 3]}}
+GEMMA3_VISION = {
     "hidden_size": 8,
     "intermediate_size": 8,
     "num_hidden_layers": 1,
@@ -85,13 +88,35 @@ FIXTURES = [
         seed=6,
         fused_experts=True,
     ),
+    Fixture(
+        "qwen3vl",
+        "Qwen3VLForConditionalGeneration",
+        {
+            "text_config": QWEN3 | M_ROPE | {"num_hidden_layers": 3},
+            "vision_config": ENCODER | {"depth": 3, "deepstack_visual_indexes": [0, 2]},
+        }
+        | TOKEN_IDS,
+        seed=9,
+    ),
+    Fixture(
+        "qwen3vlmoe",
+        "Qwen3VLMoeForConditionalGeneration",
+        {
+            # Experts that are not square show whether they are stored transposed.
+            "text_config": QWEN3_MOE | M_ROPE | {"num_experts": 4, "moe_intermediate_size": 96},
+            "vision_config": ENCODER | {"deepstack_visual_indexes": [1]},
+        }
+        | TOKEN_IDS,
+        seed=10,
+        adjust_files=as_transformers_4,
+    ),
     Fixture("gemma3", "Gemma3ForCausalLM", GEMMA3 | {"num_hidden_layers": 7}, seed=7),
     Fixture(
         "gemma3-wrapped",
         "Gemma3ForConditionalGeneration",
         {
             "text_config": GEMMA3 | {"layer_types": ["sliding_attention", "full_attention"]},
-            "vision_config": VISION,
+            "vision_config": GEMMA3_VISION,
             "mm_tokens_per_image": 1,
         },
         seed=8,

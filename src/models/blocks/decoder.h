@@ -38,6 +38,7 @@ class Decoder final : public Network {
       if (&layer == &layers_.back() && !step.skip_to_outputs({&residual, &queries.values})) break;
       backend.add(residual, layer.attention.recall(step, queries), residual);
       backend.add(residual, layer.feed_forward(step, layer.feed_forward_norm(step, residual)), residual);
+      embedding_.add_deepstack(step, static_cast<int>(&layer - layers_.data()), residual);
     }
     return output_norm_.in_place(step, step.outputs(residual));
   }

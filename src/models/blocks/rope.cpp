@@ -70,6 +70,24 @@ void apply_yarn(const Metadata& settings, double base, double factor, int origin
   }
 }
 
+struct Position {
+  int time;
+  int row;
+  int column;
+};
+
+Position position_of(std::span<const EmbeddedSpan> embedded, int index) {
+  const auto next = std::ranges::upper_bound(embedded, index, {}, &EmbeddedSpan::start);
+  if (next == embedded.begin()) return {index, index, index};
+  const EmbeddedSpan& span = *(next - 1);
+  const int within = index - span.start;
+  if (within < span.count && span.columns > 0) {
+    return {span.position, span.position + within / span.columns, span.position + within % span.columns};
+  }
+  const int position = span.next_position() + within - span.count;
+  return {position, position, position};
+}
+
 }  // namespace
 
 RopeScaling read_rope_scaling(const Metadata& settings) {
@@ -99,6 +117,12 @@ Rope::Rope(Loader& load, double default_base) {
   if (base <= 1) load.inconsistent(fmt::format("rope.freq_base ({}) must be above 1", base));
   frequencies_ = plain_frequencies(rotated, base);
 
+  if (settings.contains("rope.dimension_sections")) {
+    const std::vector<int64_t> sections = settings.integers("rope.dimension_sections");
+    if (sections.size() < 3) load.inconsistent("rope.dimension_sections must count the pairs of three axes");
+    row_pairs_ = static_cast<int>(std::clamp<int64_t>(sections[1], 0, rotated));
+    column_pairs_ = static_cast<int>(std::clamp<int64_t>(sections[2], 0, rotated));
+  }
   if (load.has("rope_freqs.weight")) {
     const std::vector<float> divisors = load.floats("rope_freqs.weight", {rotated / 2});
     for (size_t pair = 0; pair < divisors.size(); ++pair) {
@@ -126,18 +150,20 @@ Rope::Rope(Loader& load, double default_base) {
 }
 
 Rows Rope::angles(Step& step, int shift) const {
-  const size_t pairs = frequencies_.size();
+  const int pairs = rotated() / 2;
   const std::span<float> values = step.staging(rotated());
   std::span<float> row = values;
   for (const StepRun& part : step.runs()) {
     for (int index = 0; index < part.run.count; ++index) {
-      const double position = part.run.start + index + shift;
-      for (size_t pair = 0; pair < pairs; ++pair) {
-        const double angle = position * frequencies_[pair];
+      const Position position = position_of(part.embedded, part.run.start + index + shift);
+      for (int pair = 0; pair < pairs; ++pair) {
+        const bool by_row = pair % 3 == 1 && pair / 3 < row_pairs_;
+        const bool by_column = pair % 3 == 2 && pair / 3 < column_pairs_;
+        const double angle = (by_row ? position.row : by_column ? position.column : position.time) * frequencies_[pair];
         row[pair] = static_cast<float>(magnitude_ * std::cos(angle));
         row[pairs + pair] = static_cast<float>(magnitude_ * std::sin(angle));
       }
-      row = row.subspan(2 * pairs);
+      row = row.subspan(rotated());
     }
   }
   return step.upload(values, rotated());

@@ -7,7 +7,8 @@
 
 namespace benthic {
 
-// The angles of rotary position embeddings. For text, the three axes of M-RoPE agree, so it is this too.
+// The angles of rotary position embeddings. With interleaved M-RoPE, some pairs turn with an image token's row and some
+// with its column. For text, all three axes agree.
 class Rope {
  public:
   // From the keys under "rope.", the tensor rope_freqs.weight if there is one, and the user's overrides.
@@ -17,11 +18,13 @@ class Rope {
 
   // How many values of a head rotate.
   int rotated() const { return 2 * static_cast<int>(frequencies_.size()); }
-  // New rows for Backend::rope, for each token's position plus `shift`.
+  // New rows for Backend::rope, for the position of the token `shift` after each one.
   Rows angles(Step& step, int shift = 0) const;
 
  private:
   std::vector<double> frequencies_;  // of each pair, in radians per token
+  int row_pairs_ = 0;                // how many of the pairs 1, 4, 7, ... turn with the row
+  int column_pairs_ = 0;             // and of 2, 5, 8, ... with the column
   double magnitude_ = 1;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string_view>
 
 #include "models/import/importer.h"
@@ -24,6 +25,10 @@ void require_no_sliding_window(const Importer& importer);
 Metadata rope_parameters(const Importer& importer, std::string_view layer_type = {});
 // The base, the rotated width, and linear or YaRN scaling. Comes after import_dimensions().
 void import_rope(Importer& importer, const Metadata& parameters);
+// How many pairs turn with each axis of M-RoPE.
+void import_rope_sections(Importer& importer, const Metadata& parameters, const std::array<int32_t, 3>& usual);
+// How many layers the vision encoder adds to.
+void import_deepstack(Importer& importer);
 // The count, the number used, the width and whether weights are renormalised; the shared expert's width if there is
 // one.
 void import_expert_settings(Importer& importer);

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/error.h"
 #include "models/blocks/rope.h"
 #include "models/import/common.h"
@@ -91,6 +93,26 @@ void import_rope(Importer& importer, const Metadata& parameters) {
   } else if (type != "default") {
     importer.unsupported(fmt::format("'{}' RoPE scaling", excerpt(type)));
   }
+}
+
+void import_rope_sections(Importer& importer, const Metadata& parameters, const std::array<int32_t, 3>& usual) {
+  std::vector<int32_t> sections{usual[0], usual[1], usual[2], 0};
+  if (parameters.contains("mrope_section")) {
+    const std::vector<int64_t> given = parameters.integers("mrope_section");
+    const auto is_plausible = [](int64_t section) { return section >= 0 && section <= kLargestHead; };
+    if (given.size() != 3 || !std::ranges::all_of(given, is_plausible)) {
+      fail_as_inconsistent(parameters, fmt::format("mrope_section is {}, and should count the pairs of three axes",
+                                                   parameters.at("mrope_section").describe()));
+    }
+    std::ranges::copy(given, sections.begin());
+  }
+  importer.set("rope.dimension_sections", sections);
+}
+
+void import_deepstack(Importer& importer) {
+  constexpr int kUsualLayers = 3;
+  const Value* taps = importer.whole_config().find("vision_config.deepstack_visual_indexes");
+  importer.set_count("n_deepstack_layers", taps == nullptr ? kUsualLayers : static_cast<int>(taps->size()));
 }
 
 void import_expert_settings(Importer& importer) {

@@ -33,6 +33,15 @@ Tensor stack_experts(Importer& importer, int layer, std::string_view projection,
   return join_rows(std::move(parts), {columns, rows, count});
 }
 
+// Qwen3-VL publishes its experts transposed. As in transformers, only the shape tells.
+Tensor take_stack(Importer& importer, const std::string& name, int columns, int rows, int count) {
+  const Tensor* stored = importer.find(name);
+  if (stored != nullptr && columns != rows && stored->shape == std::vector<int64_t>{rows, columns, count}) {
+    return transposed(importer.take(name));
+  }
+  return importer.take(name, {columns, rows, count});
+}
+
 }  // namespace
 
 void import_embeddings(Importer& importer) {
@@ -95,13 +104,13 @@ void import_experts(Importer& importer, int layer) {
   const std::string down_name = source_tensor(layer, "mlp.experts.down_proj");
   if (importer.has(fused_name) || importer.has(down_name)) {
     // llama.cpp reads the fused form for only some families.
-    const Tensor fused = importer.take(fused_name, {hidden, 2 * width, count});
+    const Tensor fused = take_stack(importer, fused_name, hidden, 2 * width, count);
     const auto half_from = [&](int first) {
       return pick_rows(fused, {hidden, width, count}, [=](int64_t row) { return row + row / width * width + first; });
     };
     put("ffn_gate_exps.weight", half_from(0));
     put("ffn_up_exps.weight", half_from(width));
-    put("ffn_down_exps.weight", importer.take(down_name, {width, hidden, count}));
+    put("ffn_down_exps.weight", take_stack(importer, down_name, width, hidden, count));
   } else {
     put("ffn_gate_exps.weight", stack_experts(importer, layer, "gate_proj", hidden, width, count));
     put("ffn_up_exps.weight", stack_experts(importer, layer, "up_proj", hidden, width, count));

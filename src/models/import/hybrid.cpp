@@ -11,20 +11,6 @@
 namespace benthic {
 namespace {
 
-void import_rope_sections(Importer& importer, const Metadata& parameters) {
-  std::vector<int32_t> sections{11, 11, 10, 0};
-  if (parameters.contains("mrope_section")) {
-    const std::vector<int64_t> given = parameters.integers("mrope_section");
-    const auto is_plausible = [](int64_t section) { return section >= 0 && section <= kLargestHead; };
-    if (given.size() != 3 || !std::ranges::all_of(given, is_plausible)) {
-      fail_as_inconsistent(parameters, fmt::format("mrope_section is {}, and should count the pairs of three axes",
-                                                   parameters.at("mrope_section").describe()));
-    }
-    std::ranges::copy(given, sections.begin());
-  }
-  importer.set("rope.dimension_sections", sections);
-}
-
 void import_delta_net_sizes(Importer& importer) {
   importer.assume("linear_conv_kernel_dim", 4);
   importer.assume("linear_key_head_dim", 128);
@@ -119,7 +105,7 @@ void import_hybrid_settings(Importer& importer) {
   require_activation(importer, "hidden_act", "silu");
   const Metadata rope = rope_parameters(importer);
   import_rope(importer, rope);
-  import_rope_sections(importer, rope);
+  import_rope_sections(importer, rope, {11, 11, 10});
   import_delta_net_sizes(importer);
   import_layer_types(importer);
 }

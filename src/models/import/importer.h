@@ -40,6 +40,8 @@ class Importer {
   Dimensions dimensions() const { return read_dimensions(settings_); }
 
   bool has(std::string_view name) const { return waiting_.contains(name); }
+  // Null if it is missing or taken.
+  const Tensor* find(std::string_view name) const { return has(name) ? waiting_.find(name)->second : nullptr; }
   // Throws if the tensor is missing. Each can be taken once.
   Tensor take(std::string_view name);
   // Also throws unless it has this shape, contiguous dimension first.

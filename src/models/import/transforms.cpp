@@ -150,6 +150,21 @@ Tensor reorder_columns(const Tensor& tensor, IndexMap source_column) {
   return computed(tensor, tensor.type, tensor.shape, std::move(reader));
 }
 
+Tensor transposed(const Tensor& tensor) {
+  BENTHIC_CHECK(!is_quantized(tensor.type) && tensor.shape.size() == 3 && !tensor.source->mapped().empty());
+  auto reader = [tensor](uint64_t offset, std::span<std::byte> out) {
+    const size_t size = type_info(tensor.type).block_bytes;
+    const size_t columns = tensor.shape[0];
+    const size_t rows = tensor.shape[1];
+    const std::byte* stack = tensor.source->mapped().data();
+    for (size_t index = offset / size / rows; !out.empty(); ++index, out = out.subspan(rows * size)) {
+      const std::byte* column = stack + (index / columns * columns * rows + index % columns) * size;
+      for (size_t row = 0; row < rows; ++row) std::memcpy(&out[row * size], column + row * columns * size, size);
+    }
+  };
+  return computed(tensor, tensor.type, {tensor.shape[1], tensor.shape[0], tensor.shape[2]}, std::move(reader));
+}
+
 Tensor map_values(const Tensor& tensor, float (*function)(float)) {
   auto reader = [tensor, function](uint64_t offset, std::span<std::byte> out) {
     std::vector<float> values(out.size() / sizeof(float));

@@ -23,6 +23,8 @@ Tensor join_rows(std::vector<Tensor> parts, std::vector<int64_t> shape);
 Tensor pick_rows(const Tensor& tensor, std::vector<int64_t> shape, IndexMap source_row);
 // Value i of each row is the source's value source_column(i). For the float types.
 Tensor reorder_columns(const Tensor& tensor, IndexMap source_column);
+// Each matrix of a stack [columns, rows, count] becomes [rows, columns]. For the float types.
+Tensor transposed(const Tensor& tensor);
 // F32, with `function` applied to each value.
 Tensor map_values(const Tensor& tensor, float (*function)(float));
 Tensor as_f32(const Tensor& tensor);

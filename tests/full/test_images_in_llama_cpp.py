@@ -1,0 +1,29 @@
+"""A model and projector that benthic writes give the same greedy text in llama.cpp."""
+
+import json
+
+import pytest
+from PIL import Image
+
+SEEING = ["qwen3vl", "qwen3vlmoe", "qwen35", "qwen35moe-wrapped", "qwen4exp-wrapped"]
+# Random models write bytes that are no text, so both engines are held to letters and digits.
+GRAMMAR = "root ::= [a-zA-Z0-9]{40}"
+
+
+@pytest.mark.parametrize("name", SEEING)
+def test_greedy_replies_agree(name, benthic, llama_tool, fixtures, tmp_path):
+    theirs = llama_tool("llama-mtmd-cli")
+    model = tmp_path / "model.gguf"
+    benthic("quantize", fixtures / "models" / name, model, "F32")
+    (tmp_path / "grammar").write_text(GRAMMAR)
+    replies = set()
+    for source in ("wide.png", "tall.jpg"):
+        # Their JPEG decoders differ.
+        Image.open(fixtures / "images" / source).save(tmp_path / "image.png")
+        flags = ["-m", model, "--image", tmp_path / "image.png", "-p", "What is it?", "--temp", 0, "-n", 12, "-t", 1]
+        flags += ["--image-min-tokens", 12, "--image-max-tokens", 80, "--grammar-file", tmp_path / "grammar", "-c", 512]
+        ours = json.loads(benthic("run", *flags, "--json").stdout)["text"]
+        exact = ["-fa", "off", "-ctk", "f32", "-ctv", "f32", "--jinja", "--no-warmup"]
+        assert theirs(*flags, "--mmproj", tmp_path / "mmproj-model.gguf", *exact).stdout.split()[-1] == ours
+        replies.add(ours)
+    assert len(replies) == 2
