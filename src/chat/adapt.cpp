@@ -55,18 +55,21 @@ Message fenced(const Message& result) {
 }
 
 void write_calls_as_text(std::vector<Message>& messages) {
-  bool all_failed = true;  // of the results in a row so far
+  bool all_failed = true;  // of this round's results so far
+  bool has_retried = false;
   for (size_t index = 0; index < messages.size(); ++index) {
     Message& message = messages[index];
     for (const ToolCall& call : std::exchange(message.tool_calls, {})) {
       const jinja::Map body{{"name", call.name}, {"arguments", arguments_of(call)}};
       add_paragraph(message.text, "<tool_call>" + jinja::to_json(body).bytes() + "</tool_call>", "\n");
     }
+    if (message.role == Role::user) has_retried = false;
     if (message.role != Role::tool) continue;
     all_failed = all_failed && message.text.starts_with("Error: ");
     message = fenced(message);
     if (index + 1 < messages.size() && messages[index + 1].role == Role::tool) continue;
-    message.text += std::exchange(all_failed, true) ? kAfterErrors : kAfterResults;
+    message.text += all_failed && !has_retried ? kAfterErrors : kAfterResults;
+    has_retried = std::exchange(all_failed, true);
   }
 }
 

@@ -166,6 +166,9 @@ TEST(ChatFormat, ATemplateWithoutToolsGetsThemAsPlainText) {
                                "[open]user:The call returned:\n\"\"\"\nError: no\n\"\"\"\nSo what is the answer?"));
   conversation.messages.erase(conversation.messages.end() - 2);
   EXPECT_THAT(render(kPlain, conversation), HasSubstr("Error: no\n\"\"\"\nThat failed."));
+  conversation.messages.push_back(conversation.messages.end()[-2]);
+  conversation.messages.push_back({Role::tool, "Error: again"});
+  EXPECT_THAT(render(kPlain, conversation), HasSubstr("Error: again\n\"\"\"\nSo what is the answer?"));
 }
 
 TEST(ChatFormat, SoDoesOneWhoseCallsCannotBeReadBack) {
