@@ -28,7 +28,7 @@ def test_it_answers_with_the_time_server(agent, tmp_path):
     pytest.importorskip("mcp_server_time")
     server = {"command": sys.executable, "args": ["-m", "mcp_server_time", "--local-timezone", "UTC"]}
     before = datetime.datetime.now(datetime.UTC).replace(microsecond=0)
-    events = agent(*mcp_flags(tmp_path, time=server), "--yes", "--no-files", "What time is it in Tokyo?")
+    events = agent(*mcp_flags(tmp_path, time=server), "--yes", "--no-files", "What is the current time in Tokyo?")
     told = datetime.datetime.fromisoformat(json.loads(events.results[-1])["datetime"])
     assert before <= told <= datetime.datetime.now(datetime.UTC)
     tokyo = told.astimezone(ZoneInfo("Asia/Tokyo"))
