@@ -19,6 +19,7 @@ using namespace benthic;
 using namespace benthic::detail;
 using Pairs = std::vector<std::pair<std::string, std::string>>;
 using Tokens = std::vector<Token>;
+using Parts = std::vector<std::pair<int32_t, nb::bytes>>;
 
 // Lets other Python threads run. A daemon thread that asks for the GIL after the interpreter has ended is unwound by
 // force, which would abort the process from inside a destructor. It sleeps instead, as it does from Python 3.14 on.
@@ -63,6 +64,12 @@ OptionList list_of(const Pairs& pairs) {
   return list;
 }
 
+std::vector<benthic_part> views_of(const Parts& parts) {
+  std::vector<benthic_part> views;
+  for (const auto& [type, bytes] : parts) views.push_back({type, bytes.data(), bytes.size()});
+  return views;
+}
+
 template <class Function, class... Arguments>
 HeldJob start(const Pairs& options, Function function, Arguments... arguments) {
   return HeldJob(make<benthic_job>(function, arguments..., list_of(options).get()));
@@ -105,6 +112,7 @@ std::optional<nb::dict> next_event(HeldJob& job, int milliseconds) {
   fields["ticket"] = event->ticket;
   fields["seconds"] = event->seconds;
   fields["is_error"] = event->is_error != 0;
+  fields["images"] = event->images;
   if (const benthic_progress* progress = event->progress) {
     fields["progress"] = nb::make_tuple(progress->total, progress->reused, progress->done, progress->seconds);
   }
@@ -127,6 +135,7 @@ nb::dict facts_of(const HeldModel& model) {
   fields["input_embedding_size"] = facts.input_embedding_size;
   fields["layers"] = facts.layers;
   fields["has_chat_template"] = facts.has_chat_template != 0;
+  fields["sees_images"] = facts.sees_images != 0;
   return fields;
 }
 
@@ -182,11 +191,30 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
+void bind_prompt(nb::module_& module) {
+  nb::class_<Prompt>(module, "Prompt")
+      .def(nb::init<>())
+      .def("add_tokens", [](Prompt& prompt, const Tokens& tokens) { prompt.add_tokens(tokens); })
+      .def("add_image",
+           [](Prompt& prompt, const nb::bytes& file) {
+             const std::string_view bytes(file.c_str(), file.size());
+             const Unlocked unlocked;
+             check(benthic_prompt_add_image(prompt.handle(), bytes.data(), bytes.size()));
+           })
+      .def("add_embeddings",
+           [](Prompt& prompt, const nb::bytes& bytes, size_t rows, size_t width, const Pairs& options) {
+             if (bytes.size() != rows * width * sizeof(float))
+               throw nb::value_error("the bytes are not that many floats");
+             check(benthic_prompt_add_embeddings(prompt.handle(), static_cast<const float*>(bytes.data()), rows, width,
+                                                 list_of(options).get()));
+           });
+}
+
 void bind_model(nb::module_& module) {
   const nb::call_guard<Unlocked> unlocked;
-  const auto on_tokens = [](auto function) {
-    return [function](HeldModel& model, const Tokens& tokens, const Pairs& options) {
-      return start(options, function, model.get(), Prompt(tokens).handle());
+  const auto on_prompt = [](auto function) {
+    return [function](HeldModel& model, const Prompt& prompt, const Pairs& options) {
+      return start(options, function, model.get(), prompt.handle());
     };
   };
   nb::class_<HeldModel>(module, "Model")
@@ -223,9 +251,9 @@ void bind_model(nb::module_& module) {
             return start(options, benthic_chat, model.get(), Conversation::from_json(conversation).handle());
           },
           unlocked)
-      .def("generate", on_tokens(benthic_generate), unlocked)
-      .def("logits", on_tokens(benthic_logits), unlocked)
-      .def("save_state", on_tokens(benthic_save_state), unlocked)
+      .def("generate", on_prompt(benthic_generate), unlocked)
+      .def("logits", on_prompt(benthic_logits), unlocked)
+      .def("save_state", on_prompt(benthic_save_state), unlocked)
       .def(
           "restore_state",
           [](HeldModel& model, const nb::bytes& state) {
@@ -247,8 +275,10 @@ void bind_agent(nb::module_& module) {
                                           terminated(parameters), list_of(options).get()));
            })
       .def("run",
-           [](HeldAgent& agent, const nb::bytes& task, const Pairs& options) {
-             return start(options, benthic_agent_run, agent.get(), task.c_str(), task.size());
+           [](HeldAgent& agent, const Parts& task, const Pairs& options) {
+             const std::vector<benthic_part> parts = views_of(task);
+             const Unlocked unlocked;
+             return start(options, benthic_agent_run_parts, agent.get(), parts.data(), parts.size());
            })
       .def("conversation", [](HeldAgent& agent) {
         return Conversation(make<benthic_conversation>(benthic_agent_conversation, agent.get())).to_json();
@@ -267,9 +297,16 @@ NB_MODULE(_native, module) {
   nb::class_<HeldJob>(module, "Job")
       .def("next", next_event)
       .def("cancel", [](HeldJob& job) { benthic_job_cancel(job.get()); })
-      .def("answer", [](HeldJob& job, uint64_t ticket, const nb::bytes& text, bool is_error) {
-        check(benthic_job_answer(job.get(), ticket, text.c_str(), text.size(), is_error));
+      .def("answer",
+           [](HeldJob& job, uint64_t ticket, const Parts& result) {
+             const std::vector<benthic_part> parts = views_of(result);
+             const Unlocked unlocked;
+             check(benthic_job_answer_parts(job.get(), ticket, parts.data(), parts.size()));
+           })
+      .def("answer_with_error", [](HeldJob& job, uint64_t ticket, const nb::bytes& text) {
+        check(benthic_job_answer(job.get(), ticket, text.c_str(), text.size(), 1));
       });
+  bind_prompt(module);
   bind_agent(module);
   bind_model(module);
 }

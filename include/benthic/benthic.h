@@ -44,6 +44,14 @@ typedef struct benthic_text {
   size_t size;
 } benthic_text;
 
+// A piece of a message: text, or the bytes of a JPEG, PNG or WebP file. It is yours to allocate, and will not grow.
+enum { BENTHIC_PART_TEXT = 1, BENTHIC_PART_IMAGE = 2 };
+typedef struct benthic_part {
+  int32_t type;
+  const void* data;
+  size_t size;  // a text's may be BENTHIC_TERMINATED
+} benthic_part;
+
 // Errors and notices
 
 typedef int32_t benthic_status;
@@ -51,7 +59,7 @@ enum {
   BENTHIC_OK = 0,
   BENTHIC_INVALID_ARGUMENT = 1,
   BENTHIC_NOT_FOUND = 2,
-  BENTHIC_MALFORMED = 3,    // a file or a saved state is damaged
+  BENTHIC_MALFORMED = 3,    // a file, an image or a saved state is damaged
   BENTHIC_UNSUPPORTED = 4,  // it is sound, but uses something that this release lacks
   BENTHIC_CONTEXT_OVERFLOW = 5,
   BENTHIC_OUT_OF_MEMORY = 6,
@@ -88,6 +96,7 @@ typedef struct benthic_facts {
   int32_t input_embedding_size;  // the width of a row of input embeddings, which need not be hidden_size
   int32_t layers;
   int32_t has_chat_template;
+  int32_t sees_images;  // a vision encoder is loaded
 } benthic_facts;
 
 // Hears, in bytes, of a download or a quantisation. Returns 0 to go on, and anything else to cancel the load.
@@ -123,6 +132,11 @@ BENTHIC_API void benthic_prompt_free(benthic_prompt* prompt);
 BENTHIC_API benthic_status benthic_prompt_add_text(benthic_prompt* prompt, const char* text, size_t size,
                                                    const benthic_option* options);
 BENTHIC_API benthic_status benthic_prompt_add_tokens(benthic_prompt* prompt, const benthic_token* tokens, size_t count);
+// A JPEG, PNG or WebP file, with the tokens that open and close an image.
+BENTHIC_API benthic_status benthic_prompt_add_image(benthic_prompt* prompt, const void* file, size_t size);
+// [rows, width], in place of the embeddings of that many tokens. A job refuses any width but input_embedding_size.
+BENTHIC_API benthic_status benthic_prompt_add_embeddings(benthic_prompt* prompt, const float* values, size_t rows,
+                                                         size_t width, const benthic_option* options);
 
 // Conversations: messages and tools for the model's template. Their text never becomes a control token.
 // A job or an agent takes a copy.
@@ -138,12 +152,18 @@ BENTHIC_API void benthic_conversation_free(benthic_conversation* conversation);
 // `role` is "system", "user" or "assistant".
 BENTHIC_API benthic_status benthic_conversation_add_text(benthic_conversation* conversation, const char* role,
                                                          const char* text, size_t size);
+// One message, of text and images in any order.
+BENTHIC_API benthic_status benthic_conversation_add_parts(benthic_conversation* conversation, const char* role,
+                                                          const benthic_part* parts, size_t count);
 // One message, such as the `json` of a benthic_message.
 BENTHIC_API benthic_status benthic_conversation_add_json(benthic_conversation* conversation, const char* json,
                                                          size_t size);
 // Answers a call that is in the conversation.
 BENTHIC_API benthic_status benthic_conversation_add_tool_result(benthic_conversation* conversation, const char* call_id,
                                                                 const char* text, size_t size);
+BENTHIC_API benthic_status benthic_conversation_add_tool_result_parts(benthic_conversation* conversation,
+                                                                      const char* call_id, const benthic_part* parts,
+                                                                      size_t count);
 // `parameters` is a JSON Schema, or NULL for none.
 BENTHIC_API benthic_status benthic_conversation_add_tool(benthic_conversation* conversation, const char* name,
                                                          const char* description, const char* parameters,
@@ -202,7 +222,7 @@ enum {
   BENTHIC_EVENT_MESSAGE = 4,       // result: one finished reply
   BENTHIC_EVENT_TOOL_CALL = 5,     // call; an agent does not start it until the next event is asked for
   BENTHIC_EVENT_INVALID_CALL = 6,  // call; text: the problem
-  BENTHIC_EVENT_TOOL_RESULT = 7,   // call, without its arguments; text: what the model reads; is_error; seconds
+  BENTHIC_EVENT_TOOL_RESULT = 7,   // call, but no arguments; text: what the model reads; is_error; seconds; images
   BENTHIC_EVENT_DONE = 8,          // result; the last event
   BENTHIC_EVENT_RUN_TOOL = 9,   // call; ticket: run the tool, on any thread, and give benthic_job_answer() its result
   BENTHIC_EVENT_STOP_TOOL = 10  // ticket: that call has timed out or is cancelled, and needs no answer
@@ -218,6 +238,7 @@ typedef struct benthic_event {
   uint64_t ticket;
   double seconds;
   int32_t is_error;
+  int32_t images;  // how many the model sees
 } benthic_event;
 
 // Continues the prompt.
@@ -229,7 +250,7 @@ BENTHIC_API benthic_status benthic_chat(benthic_model* model, const benthic_conv
 // The raw logits that follow the prompt's last token, or with the option "last", each of that many.
 BENTHIC_API benthic_status benthic_logits(benthic_model* model, const benthic_prompt* prompt,
                                           const benthic_option* options, benthic_job** job);
-// The model's state after the prompt, with the prompt's tokens, as bytes to keep.
+// The model's state after the prompt, with the prompt's tokens, as bytes to keep. Images and embeddings are refused.
 BENTHIC_API benthic_status benthic_save_state(benthic_model* model, const benthic_prompt* prompt,
                                               const benthic_option* options, benthic_job** job);
 // Puts a saved state in the cache, where any input that starts with its tokens finds it. A damaged or foreign one fails
@@ -248,6 +269,9 @@ BENTHIC_API benthic_status benthic_job_wait(benthic_job* job, benthic_listener l
 // The result of a BENTHIC_EVENT_RUN_TOOL. An error goes to the model too. An answer that comes too late is dropped.
 BENTHIC_API benthic_status benthic_job_answer(benthic_job* job, uint64_t ticket, const char* text, size_t size,
                                               int32_t is_error);
+// The same with images. One that cannot be read makes the result an error, for the model to act on.
+BENTHIC_API benthic_status benthic_job_answer_parts(benthic_job* job, uint64_t ticket, const benthic_part* parts,
+                                                    size_t count);
 // Returns at once. A job that writes then ends with what it has, and any other fails with BENTHIC_CANCELLED.
 BENTHIC_API void benthic_job_cancel(benthic_job* job);
 // Cancels the job, and waits for at most the model's current step.
@@ -268,6 +292,8 @@ BENTHIC_API benthic_status benthic_agent_add_tool(benthic_agent* agent, const ch
 // Adds the task as the user's message. An empty one goes on with a conversation that lacks its answer.
 BENTHIC_API benthic_status benthic_agent_run(benthic_agent* agent, const char* task, size_t size,
                                              const benthic_option* options, benthic_job** job);
+BENTHIC_API benthic_status benthic_agent_run_parts(benthic_agent* agent, const benthic_part* parts, size_t count,
+                                                   const benthic_option* options, benthic_job** job);
 // A copy, for you to free.
 BENTHIC_API benthic_status benthic_agent_conversation(benthic_agent* agent, benthic_conversation** conversation);
 

@@ -22,8 +22,14 @@ public final class Agent implements AutoCloseable {
     String call(String arguments) throws Exception;
   }
 
+  /** The same, for a result that may have images. */
+  @FunctionalInterface
+  public interface ContentTool {
+    Content call(String arguments) throws Exception;
+  }
+
   public static final class Builder {
-    private record Definition(String name, String description, String parameters, String[] options, Tool tool) {}
+    private record Definition(String name, String description, String parameters, String[] options, ContentTool tool) {}
 
     private final Model model;
     private final Map<String, Object> options = new LinkedHashMap<>();
@@ -58,6 +64,13 @@ public final class Agent implements AutoCloseable {
 
     /** The options are "strict" and "timeout_seconds". */
     public Builder tool(String name, String description, String parameters, Map<String, ?> toolOptions, Tool tool) {
+      Objects.requireNonNull(tool);
+      return contentTool(name, description, parameters, toolOptions,
+          arguments -> new Content().text(String.valueOf(tool.call(arguments))));
+    }
+
+    public Builder contentTool(
+        String name, String description, String parameters, Map<String, ?> toolOptions, ContentTool tool) {
       tools.add(new Definition(Library.terminated(name), Library.terminated(description),
           Library.terminated(parameters), Library.options(toolOptions), Objects.requireNonNull(tool)));
       return this;
@@ -100,7 +113,7 @@ public final class Agent implements AutoCloseable {
   private Pointer handle;
   private Run latest;
   private final Listener listener;
-  private final Map<String, Tool> tools = new HashMap<>();
+  private final Map<String, ContentTool> tools = new HashMap<>();
 
   private Agent(Pointer handle, Listener listener) {
     this.handle = handle;
@@ -113,8 +126,10 @@ public final class Agent implements AutoCloseable {
    * Adds the task as the user's message, and runs rounds. An interrupt cancels it: the result's finish is then
    * "cancelled", and the thread stays interrupted.
    */
-  public Result run(String task) {
-    try (Run run = start(Library.utf8(task))) {
+  public Result run(String task) { return run(new Content().text(task)); }
+
+  public Result run(Content task) {
+    try (Run run = start(task)) {
       return run.follow();
     }
   }
@@ -144,8 +159,9 @@ public final class Agent implements AutoCloseable {
     handle = null;
   }
 
-  private synchronized Run start(byte[] task) {
-    latest = new Run(Library.make(out -> C.benthic_agent_run(open(), task, task.length, null, out)), tools, listener);
+  private synchronized Run start(Content task) {
+    Pointer job = Library.make(out -> C.benthic_agent_run_parts(open(), task.pack(), task.count(), null, out));
+    latest = new Run(job, tools, listener);
     return latest;
   }
 

@@ -21,4 +21,6 @@ public sealed interface Facts permits Values.Facts {
   int layers();
 
   boolean hasChatTemplate();
+
+  boolean seesImages();
 }

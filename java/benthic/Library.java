@@ -30,12 +30,13 @@ final class Library {
 
     int benthic_agent_create(Pointer model, Pointer conversation, String[] options, PointerByReference agent);
     int benthic_agent_add_tool(Pointer agent, String name, String description, String parameters, String[] options);
-    int benthic_agent_run(Pointer agent, byte[] task, long size, String[] options, PointerByReference job);
+    int benthic_agent_run_parts(Pointer agent, Pointer parts, long count, String[] options, PointerByReference job);
     int benthic_agent_conversation(Pointer agent, PointerByReference conversation);
     void benthic_agent_free(Pointer agent);
 
     int benthic_job_next(Pointer job, int milliseconds, PointerByReference event);
     int benthic_job_answer(Pointer job, long ticket, byte[] text, long size, int isError);
+    int benthic_job_answer_parts(Pointer job, long ticket, Pointer parts, long count);
     void benthic_job_cancel(Pointer job);
     void benthic_job_free(Pointer job);
   }
@@ -45,6 +46,7 @@ final class Library {
 
   static final int PROGRESS = 1, REASONING = 2, TEXT = 3, MESSAGE = 4, TOOL_CALL = 5, INVALID_CALL = 6,
       TOOL_RESULT = 7, DONE = 8, RUN_TOOL = 9, STOP_TOOL = 10;
+  static final int PART_TEXT = 1, PART_IMAGE = 2;
 
   @FieldOrder({"data", "size"})
   public static final class Text extends Structure {
@@ -55,17 +57,18 @@ final class Library {
   }
 
   @FieldOrder({"architecture", "parameters", "contextSize", "trainedContextSize", "vocabularySize", "hiddenSize",
-      "inputEmbeddingSize", "layers", "hasChatTemplate"})
+      "inputEmbeddingSize", "layers", "hasChatTemplate", "seesImages"})
   public static final class Facts extends Structure {
     public Pointer architecture;
     public long parameters;
-    public int contextSize, trainedContextSize, vocabularySize, hiddenSize, inputEmbeddingSize, layers, hasChatTemplate;
+    public int contextSize, trainedContextSize, vocabularySize, hiddenSize, inputEmbeddingSize, layers;
+    public int hasChatTemplate, seesImages;
 
     Facts(Pointer pointer) { super(pointer); read(); }
 
     Values.Facts copy() {
       return new Values.Facts(architecture.getString(0), parameters, contextSize, trainedContextSize, vocabularySize,
-          hiddenSize, inputEmbeddingSize, layers, hasChatTemplate != 0);
+          hiddenSize, inputEmbeddingSize, layers, hasChatTemplate != 0, seesImages != 0);
     }
   }
 
@@ -122,9 +125,9 @@ final class Library {
     }
   }
 
-  @FieldOrder({"type", "round", "text", "progress", "call", "result", "ticket", "seconds", "isError"})
+  @FieldOrder({"type", "round", "text", "progress", "call", "result", "ticket", "seconds", "isError", "images"})
   public static final class Event extends Structure {
-    public int type, round, isError;
+    public int type, round, isError, images;
     public Text text;
     public Pointer progress, call, result;
     public long ticket;

@@ -12,11 +12,11 @@ final class Run implements AutoCloseable {
   private static final int POLL_MILLISECONDS = 50;
 
   private Pointer job;
-  private final Map<String, Agent.Tool> tools;
+  private final Map<String, Agent.ContentTool> tools;
   private final Listener listener;
   private final Map<Long, Thread> calls = new HashMap<>();
 
-  Run(Pointer job, Map<String, Agent.Tool> tools, Listener listener) {
+  Run(Pointer job, Map<String, Agent.ContentTool> tools, Listener listener) {
     this.job = job;
     this.tools = tools;
     this.listener = listener;
@@ -53,7 +53,7 @@ final class Run implements AutoCloseable {
       case Library.TOOL_CALL -> listener.onToolCall(call);
       case Library.INVALID_CALL -> listener.onInvalidCall(call, text);
       case Library.TOOL_RESULT -> listener.onToolResult(
-          new Values.ToolResult(call.id(), call.name(), text, event.isError != 0, event.seconds));
+          new Values.ToolResult(call.id(), call.name(), text, event.isError != 0, event.seconds, event.images));
       case Library.DONE -> listener.onDone(new Library.Result(event.result).copy());
       case Library.RUN_TOOL -> start(event.ticket, call);
       case Library.STOP_TOOL -> calls.get(event.ticket).interrupt();
@@ -65,9 +65,9 @@ final class Run implements AutoCloseable {
   private void start(long ticket, ToolCall call) {
     Thread thread = new Thread(() -> {
       try {
-        answer(ticket, String.valueOf(tools.get(call.name()).call(call.arguments())), false);
+        answer(ticket, tools.get(call.name()).call(call.arguments()));
       } catch (Throwable error) {
-        answer(ticket, error.toString(), true);
+        answerWithError(ticket, error.toString());
       }
     }, "tool " + call.name());
     thread.setDaemon(true);
@@ -75,8 +75,12 @@ final class Run implements AutoCloseable {
     thread.start();
   }
 
-  private synchronized void answer(long ticket, String text, boolean isError) {
+  private synchronized void answer(long ticket, Content result) {
+    if (job != null) C.benthic_job_answer_parts(job, ticket, result.pack(), result.count());
+  }
+
+  private synchronized void answerWithError(long ticket, String text) {
     byte[] bytes = Library.utf8(text);
-    if (job != null) C.benthic_job_answer(job, ticket, bytes, bytes.length, isError ? 1 : 0);
+    if (job != null) C.benthic_job_answer(job, ticket, bytes, bytes.length, 1);
   }
 }

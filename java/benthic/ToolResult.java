@@ -12,4 +12,7 @@ public sealed interface ToolResult permits Values.ToolResult {
   boolean isError();
 
   double seconds();
+
+  /** How many the model sees. */
+  int images();
 }

@@ -6,6 +6,7 @@
 
 from . import _native
 from ._agent import Agent
+from ._content import Content, Image
 from ._errors import Error
 from ._events import (
     DoneEvent,
@@ -22,6 +23,7 @@ from ._events import (
 from ._messages import Message, ToolCall
 from ._model import Facts, Model
 from ._options import AgentOptions, ChatOptions, GenerateOptions, LoadOptions, TemplateOptions
+from ._prompts import Embeddings
 from ._stream import Stream
 from ._tools import Tool, tool
 
@@ -31,11 +33,14 @@ __all__ = [
     "Agent",
     "AgentOptions",
     "ChatOptions",
+    "Content",
     "DoneEvent",
+    "Embeddings",
     "Error",
     "Event",
     "Facts",
     "GenerateOptions",
+    "Image",
     "InvalidCallEvent",
     "LoadOptions",
     "Message",

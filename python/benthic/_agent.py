@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterable
 from typing import Unpack
 
+from ._content import Content, parts_of
 from ._events import Event, Result
 from ._messages import Message, Messages, fields_of, message_from
 from ._model import Model
@@ -44,14 +45,14 @@ class Agent:
         self._tools[made.name] = made
 
     def run(
-        self, task: str, listener: Callable[[Event], object] | None = None, **options: Unpack[AgentOptions]
+        self, task: Content, listener: Callable[[Event], object] | None = None, **options: Unpack[AgentOptions]
     ) -> Result:
         """Adds the task as the user's message, and runs rounds. The options go over the agent's for this task."""
         return self.stream(task, **options).result(listener)
 
-    def stream(self, task: str, **options: Unpack[AgentOptions]) -> Stream:
+    def stream(self, task: Content, **options: Unpack[AgentOptions]) -> Stream:
         """As `run`. Tools start only while the stream is being iterated."""
-        return Stream(self._agent.run(task.encode(), pairs(options)), self._tools)
+        return Stream(self._agent.run(parts_of(task), pairs(options)), self._tools)
 
     @property
     def messages(self) -> list[Message]:

@@ -83,6 +83,8 @@ class ToolResultEvent(_InRound):
     text: str
     is_error: bool
     seconds: float
+    images: int = 0
+    """How many the model sees. They are in the agent's messages."""
 
 
 @dataclass(frozen=True)
@@ -142,7 +144,9 @@ def event_from(raw: Mapping[str, Any]) -> Event | None:
             return InvalidCallEvent(ToolCall(*raw["call"]), raw["text"], round=number)
         case EventType.TOOL_RESULT:
             call_id, name, _ = raw["call"]
-            return ToolResultEvent(call_id, name, raw["text"], raw["is_error"], raw["seconds"], round=number)
+            return ToolResultEvent(
+                call_id, name, raw["text"], raw["is_error"], raw["seconds"], raw["images"], round=number
+            )
         case EventType.DONE:
             return DoneEvent(result_from(raw["result"]), round=number)
     return None

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
+from ._content import Content, Image, content_from, json_of
+
 
 @dataclass(frozen=True)
 class ToolCall:
@@ -17,7 +19,8 @@ class ToolCall:
 @dataclass(frozen=True)
 class Message:
     role: Literal["system", "user", "assistant", "tool"]
-    content: str
+    content: Content
+    """In a message from the library, a text; or a tuple, if it has images."""
     _: dataclasses.KW_ONLY
     reasoning: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
@@ -34,7 +37,7 @@ Messages: TypeAlias = str | Iterable[Message | Mapping[str, Any]]
 def message_from(fields: Mapping[str, Any]) -> Message:
     return Message(
         fields["role"],
-        fields["content"],
+        content_from(fields["content"]),
         reasoning=fields.get("reasoning", ""),
         tool_calls=tuple(
             ToolCall(call["id"], call["name"], call["arguments"]) for call in fields.get("tool_calls", ())
@@ -49,4 +52,12 @@ def fields_of(messages: Messages) -> list[dict[str, Any]]:
         messages = [Message("user", messages)]
     if isinstance(messages, Mapping | Message):
         raise TypeError("messages must be a text or a list of messages, not one message")
-    return [dataclasses.asdict(one) if isinstance(one, Message) else dict(one) for one in messages]
+    return [_fields(one) for one in messages]
+
+
+def _fields(message: Message | Mapping[str, Any]) -> dict[str, Any]:
+    if isinstance(message, Message):
+        return dataclasses.asdict(message) | {"content": json_of(message.content)}
+    if isinstance(message, str | Image):
+        raise TypeError('a list of messages holds messages; put texts and images in one, as Message("user", [...])')
+    return dict(message)

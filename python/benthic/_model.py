@@ -11,11 +11,9 @@ from ._errors import Error, log_notices
 from ._events import Result
 from ._messages import Messages, fields_of
 from ._options import ChatOptions, GenerateOptions, LoadOptions, TemplateOptions, pairs
+from ._prompts import Prompt, native_prompt
 from ._stream import Stream, raw_result
 from ._tools import ToolLike, as_tool
-
-Prompt: TypeAlias = str | Sequence[int]
-"""Input with no template. A text is plain text, after the model's BOS token if it uses one."""
 
 Tools: TypeAlias = Iterable[ToolLike | Mapping[str, Any]]
 """A mapping is a tool's definition in OpenAI's form."""
@@ -34,6 +32,7 @@ class Facts:
     """The width of a row of input embeddings, which need not be `hidden_size`."""
     layers: int
     has_chat_template: bool
+    sees_images: bool
 
 
 def _definition(given: ToolLike | Mapping[str, Any]) -> dict[str, Any]:
@@ -107,7 +106,7 @@ class Model:
         return self.stream_generate(prompt, **options).result()
 
     def stream_generate(self, prompt: Prompt, **options: Unpack[GenerateOptions]) -> Stream:
-        return Stream(self._loaded.generate(self._tokens(prompt), pairs(options)))
+        return Stream(self._loaded.generate(self._prompt(prompt), pairs(options)))
 
     def chat(self, messages: Messages, *, tools: Tools = (), **options: Unpack[ChatOptions]) -> Result:
         """Writes the assistant's next message. Its calls, if any, are for you to run; an `Agent` does that itself."""
@@ -118,14 +117,14 @@ class Model:
 
     def logits(self, prompt: Prompt, *, last: int = 1) -> "list[memoryview[float]]":
         """The raw logits that follow each of the prompt's `last` tokens. `numpy.asarray` takes the rows, or one."""
-        job = self._loaded.logits(self._tokens(prompt), pairs({"last": last}))
+        job = self._loaded.logits(self._prompt(prompt), pairs({"last": last}))
         values = memoryview(raw_result(job)["logits"]).cast("f")
         width = self.facts.vocabulary_size
         return [values[start : start + width] for start in range(0, len(values), width)]
 
     def save_state(self, prompt: Prompt) -> bytes:
         """The model's state after the prompt, with the prompt's tokens."""
-        state: bytes = raw_result(self._loaded.save_state(self._tokens(prompt), []))["state"]
+        state: bytes = raw_result(self._loaded.save_state(self._prompt(prompt), []))["state"]
         return state
 
     def restore_state(self, state: bytes | bytearray | memoryview) -> Result:
@@ -147,10 +146,8 @@ class Model:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _tokens(self, prompt: Prompt) -> Sequence[int]:
-        if isinstance(prompt, bytes | bytearray):
-            raise TypeError("a prompt is a text or a list of tokens, not bytes")
-        return self.tokenize(prompt, add_bos=True) if isinstance(prompt, str) else prompt
+    def _prompt(self, prompt: Prompt) -> _native.Prompt:
+        return native_prompt(prompt, lambda text, is_first: self.tokenize(text, add_bos=is_first))
 
     @property
     def _loaded(self) -> _native.Model:

@@ -21,6 +21,10 @@ class LoadOptions(TypedDict, total=False):
     rope_original_context: int | None
     draft_model: str | os.PathLike[str] | None
     chat_template: str | None
+    images: bool | None
+    mmproj: str | os.PathLike[str] | None
+    image_min_tokens: int | None
+    image_max_tokens: int | None
 
 
 class GenerateOptions(TypedDict, total=False):

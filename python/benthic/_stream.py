@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 from . import _native
+from ._content import has_image, parts_of
 from ._errors import Error, log_notices
 from ._events import Event, EventType, Result, event_from, result_from
 from ._tools import Tool
@@ -36,11 +37,14 @@ class _Calls:
 
     def _run(self, ticket: int, name: str, arguments: str) -> None:
         try:
-            text, is_error = str(self._tools[name].function(arguments, self._stops[ticket])), False
+            result = self._tools[name].function(arguments, self._stops[ticket])
+            parts = parts_of(result if has_image(result) else str(result), errors="replace")
         except BaseException as error:
-            text, is_error = f"{type(error).__name__}: {error}", True
-        if job := self._job:
-            job.answer(ticket, text.encode(errors="replace"), is_error)
+            if job := self._job:
+                job.answer_with_error(ticket, f"{type(error).__name__}: {error}".encode(errors="replace"))
+        else:
+            if job := self._job:
+                job.answer(ticket, parts)
 
 
 class Stream:

@@ -14,6 +14,8 @@ import pydantic
 import pydantic.json_schema
 import pydantic_core
 
+from ._content import Content, has_image
+
 _STOP_POLL_SECONDS = 0.05
 
 
@@ -25,13 +27,13 @@ class Tool:
     description: str
     parameters: Mapping[str, Any]
     """A JSON Schema."""
-    function: Callable[[str, threading.Event], str]
-    """From a call's JSON arguments to the text that the model reads. The event is set once nobody waits for it."""
+    function: Callable[[str, threading.Event], Content]
+    """From a call's JSON arguments to what the model reads. The event is set once nobody waits for it."""
     strict: bool = False
     """A keyword that decoding cannot enforce is refused, instead of being relaxed."""
     timeout_seconds: float | None = None
 
-    def __call__(self, arguments: str) -> str:
+    def __call__(self, arguments: str) -> Content:
         """Runs a call that `Model.chat` returned."""
         return self.function(arguments, threading.Event())
 
@@ -93,7 +95,7 @@ def tool(
 
     Arguments arrive as their annotations say: dataclasses, enums, dates and whatever else pydantic reads. A parameter
     of type `threading.Event` is hidden from the model, and is set when the call times out or is cancelled; a coroutine
-    is cancelled then. A result that is not a text goes to the model as JSON.
+    is cancelled then. A result may be a text, an `Image`, or a list with both. Any other goes to the model as JSON.
     """
     described = function.func if isinstance(function, functools.partial) else function
     name = name or getattr(described, "__name__", type(described).__name__)
@@ -115,13 +117,15 @@ def tool(
         raise TypeError(f"a parameter of the tool '{name}' has no form in JSON: {error.message}") from None
     del schema["title"]
 
-    def call(arguments: str, stop: threading.Event) -> str:
+    def call(arguments: str, stop: threading.Event) -> Content:
         values = _validated(model, arguments) | dict.fromkeys(stops, stop)
         positional = [values.pop(one.name) for one in named if one.kind is one.POSITIONAL_ONLY]
         result = function(*positional, **values)
         if inspect.iscoroutine(result):
             result = asyncio.run(_until_stopped(result, stop))
-        return result if isinstance(result, str) else pydantic_core.to_json(result, fallback=str).decode()
+        if isinstance(result, str) or has_image(result):
+            return result
+        return pydantic_core.to_json(result, fallback=str).decode()
 
     if description is None:
         description = "\n\n".join(filter(None, (docstring.short_description, docstring.long_description)))

@@ -1,4 +1,3 @@
 find_package(CURL 7.85 REQUIRED)
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-benthic_layer(agent USES chat LINKS CURL::libcurl OpenSSL::Crypto)
+benthic_layer(agent USES chat LINKS CURL::libcurl)
 target_compile_definitions(benthic_agent PRIVATE BENTHIC_VERSION="${PROJECT_VERSION}")

@@ -35,8 +35,8 @@ void close_open_calls(std::vector<Message>& messages) {
   for (const ToolCall& call : open) messages.push_back(interrupted_result(call));
 }
 
-void add_task(std::vector<Message>& messages, const std::string& task, const TemplateAbilities& abilities) {
-  if (const size_t valid = valid_utf8_prefix(task); valid < task.size()) {
+void add_task(std::vector<Message>& messages, const MixedText& task, const TemplateAbilities& abilities) {
+  if (const size_t valid = valid_utf8_prefix(task.text); valid < task.text.size()) {
     fail(ErrorKind::invalid_argument, "the task is not UTF-8 at byte {}", valid);
   }
   close_open_calls(messages);
@@ -47,7 +47,7 @@ void add_task(std::vector<Message>& messages, const std::string& task, const Tem
   }
   // A template that insists on taking turns does not count calls as the assistant's turn.
   if (last == Role::tool && !abilities.repeated_user) messages.push_back({Role::assistant, "(Interrupted.)"});
-  messages.push_back({Role::user, task});
+  messages.push_back({.text = task.text, .images = task.images});
 }
 
 }  // namespace
@@ -113,9 +113,9 @@ class Agent::Run {
     }
 
     const size_t count = reply.message.tool_calls.size();
-    const ResultLimits limits = result_limits(prompt.tokens.size() + reply.result.tokens.size(), count);
-    const bool learnt = calls.run(*agent_.threads_, observer_, limits, agent_.replier_.tokenizer(), known_,
-                                  std::span(messages_).last(count));
+    const ResultShaper shaper(agent_.replier_.tokenizer(), agent_.format_,
+                              result_limits(prompt.tokens.size() + reply.result.tokens.size(), count));
+    const bool learnt = calls.run(*agent_.threads_, observer_, shaper, known_, std::span(messages_).last(count));
     if (!observer_.is_cancelled()) plan_next_round(learnt);
     return std::nullopt;
   }
@@ -182,7 +182,7 @@ Agent::Agent(Engine& engine, const Replier& replier, const ChatFormat& format, T
 
 Agent::~Agent() { wait_for_calls(kPartingSeconds); }
 
-AgentResult Agent::run(const std::string& task, const AgentListener& listener, std::stop_token stop) {
+AgentResult Agent::run(const MixedText& task, const AgentListener& listener, std::stop_token stop) {
   if (running_) fail(ErrorKind::invalid_argument, "the agent is running a task already; use another agent");
   options_.validate();
   const double start = seconds_now();

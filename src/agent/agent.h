@@ -51,7 +51,9 @@ class Agent {
   //
   // However it ends, each call in the conversation has its result. If it throws before the model's first message, as
   // for a task that does not fit in the context, the task is not added.
-  AgentResult run(const std::string& task, const AgentListener& listener = {}, std::stop_token stop = {});
+  AgentResult run(const MixedText& task, const AgentListener& listener = {}, std::stop_token stop = {});
+
+  const ChatFormat& format() const { return format_; }
 
   // These may be changed between runs. Each run sets the conversation's tools from the registry.
   Conversation& conversation() { return conversation_; }

@@ -31,15 +31,15 @@ CallOutcome perform(size_t index, const PlannedCall& call, const std::stop_token
   const double start = seconds_now();
   CallOutcome outcome{.index = index, .is_error = true};
   try {
-    outcome.text = call.tool->function(call.arguments, stop);
+    outcome.output = call.tool->function(call.arguments, stop);
     outcome.is_error = false;
   } catch (const std::exception& error) {
-    outcome.text = error.what();
+    outcome.output = error.what();
   } catch (...) {
     // pthread_exit unwinds with something that is no C++ exception, and that must go on.
     if (!std::current_exception()) throw;
   }
-  if (outcome.is_error && outcome.text.empty()) outcome.text = "the tool failed, and gave no reason";
+  if (outcome.is_error && outcome.output.empty()) outcome.output = "the tool failed, and gave no reason";
   outcome.seconds = seconds_now() - start;
   return outcome;
 }

@@ -34,7 +34,7 @@ struct PlannedCall {
 
 struct CallOutcome {
   size_t index = 0;  // among the calls
-  std::string text;  // any bytes
+  MixedText output;  // its text may be any bytes
   bool is_error = false;
   double seconds = 0;
 };

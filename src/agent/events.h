@@ -69,6 +69,7 @@ struct ToolResultEvent {
   std::string text;  // what the model reads
   bool is_error = false;
   double seconds = 0;
+  std::vector<PlacedImage> images;  // that the model sees in the text
 };
 
 // The last event of a run that does not throw.

@@ -19,6 +19,7 @@ constexpr size_t kFooterBytes = 128;
 constexpr size_t kHintBytes = 400;
 constexpr size_t kMatchBytes = 300;  // of a matching line
 constexpr int kMostMatches = 50;
+constexpr size_t kSignatureBytes = 16;
 
 // These are in every prompt, so they are short. Without a minimum, a small model reads one line in each round.
 const Tool kReadFile{"read_file", "Read a text file. A path is relative, such as \"a.txt\".", R"({
@@ -28,6 +29,7 @@ const Tool kReadFile{"read_file", "Read a text file. A path is relative, such as
     "start_line": {"type": "integer", "minimum": 1},
     "max_lines": {"type": "integer", "minimum": 50}},
   "required": ["path"]})"};
+constexpr const char* kReadsImagesToo = "Read a text file, or look at an image. A path is relative, such as \"a.txt\".";
 const Tool kListFiles{"list_files", "List the files in a folder. A path is relative, such as \"src\" or \".\".", R"({
   "type": "object",
   "properties": {"path": {"type": "string"}},
@@ -84,6 +86,15 @@ std::string listing(const ConfinedFile& folder, size_t bytes) {
     return page.with_footer(fmt::format("And {} more. search_files finds a file by its name.", items.size() - shown));
   }
   return items.empty() ? "The folder is empty." : page.text();
+}
+
+// As many of a file's next bytes as there are, up to `most`.
+std::string next_bytes(ConfinedFile& file, size_t most) {
+  std::string bytes(most, '\0');
+  size_t size = 0;
+  for (size_t got = 1; got > 0 && size < most; size += got) got = file.read(std::span(bytes).subspan(size));
+  bytes.resize(size);
+  return bytes;
 }
 
 // The lines and paths that contain every one of some words, in either case.
@@ -153,10 +164,10 @@ class Search {
 
 class FileTools {
  public:
-  FileTools(const std::filesystem::path& root, size_t result_bytes)
-      : root_(root), page_bytes_(std::max(result_bytes, 2 * kFooterBytes) - kFooterBytes) {}
+  FileTools(const std::filesystem::path& root, size_t result_bytes, bool sees)
+      : root_(root), page_bytes_(std::max(result_bytes, 2 * kFooterBytes) - kFooterBytes), sees_(sees) {}
 
-  std::string read(const JsonField& arguments, const std::stop_token& stop) const {
+  MixedText read(const JsonField& arguments, const std::stop_token& stop) const {
     const std::string path = arguments["path"].string();
     const int64_t first = count_in(arguments["start_line"], 1);
     const int64_t most = count_in(arguments["max_lines"], INT64_MAX);
@@ -164,8 +175,9 @@ class FileTools {
     if (file.is_folder()) {
       fail(ErrorKind::invalid_argument, "{} is a folder. It has:\n{}", path, listing(file, kHintBytes));
     }
+    if (Image::is_image(next_bytes(file, kSignatureBytes))) return show(path);
 
-    LineReader lines(std::move(file), stop);
+    LineReader lines(open(path), stop);
     Page page(page_bytes_);
     for (std::string line; lines.next(line);) {
       const int64_t number = lines.number();
@@ -192,6 +204,19 @@ class FileTools {
   }
 
  private:
+  MixedText show(const std::string& path) const {
+    if (!sees_) fail(ErrorKind::unsupported, "{} is an image, which you cannot see: you read only text", path);
+    ConfinedFile file = open(path);
+    if (file.size() > kMostImageBytes) {
+      fail(ErrorKind::invalid_argument, "{} has {} bytes, and the limit for an image is {}", path, file.size(),
+           kMostImageBytes);
+    }
+    const Image image(next_bytes(file, file.size()), path);
+    MixedText shown(fmt::format("{} is {}:\n", path, describe(image)));
+    shown.add_image(image);
+    return shown;
+  }
+
   // A model that guessed a path is shown what there is.
   ConfinedFile open(const std::string& path) const {
     try {
@@ -203,18 +228,19 @@ class FileTools {
 
   ConfinedFolder root_;
   size_t page_bytes_;
+  bool sees_;
 };
 
 }  // namespace
 
-void add_file_tools(ToolRegistry& tools, const std::filesystem::path& root, size_t result_bytes) {
-  const auto files = std::make_shared<const FileTools>(root, result_bytes);
+void add_file_tools(ToolRegistry& tools, const std::filesystem::path& root, size_t result_bytes, bool sees) {
+  const auto files = std::make_shared<const FileTools>(root, result_bytes, sees);
   const auto add = [&](const Tool& definition, auto method) {
     tools.add({definition, [files, method](std::string_view arguments, const std::stop_token& stop) {
                  return ((*files).*method)(JsonField::parse(arguments, "the arguments"), stop);
                }});
   };
-  add(kReadFile, &FileTools::read);
+  add(sees ? Tool{kReadFile.name, kReadsImagesToo, kReadFile.parameters} : kReadFile, &FileTools::read);
   add(kListFiles, &FileTools::list);
   add(kSearchFiles, &FileTools::search);
 }

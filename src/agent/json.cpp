@@ -93,8 +93,10 @@ std::vector<std::pair<std::string, JsonField>> JsonField::members() const {
   return members;
 }
 
+std::string JsonField::place() const { return path_.empty() ? document_ : document_ + ": " + path_; }
+
 void JsonField::refuse(std::string_view problem) const {
-  fail(ErrorKind::invalid_argument, "{}: {}{}{}", document_, path_, path_.empty() ? "" : ": ", problem);
+  fail(ErrorKind::invalid_argument, "{}: {}", place(), problem);
 }
 
 void JsonField::expect(bool holds, const char* expected) const {

@@ -42,6 +42,8 @@ class JsonField {
   std::vector<JsonField> items() const;
   std::vector<std::pair<std::string, JsonField>> members() const;
 
+  // The document and the path, as errors begin.
+  std::string place() const;
   [[noreturn]] void refuse(std::string_view problem) const;
 
  private:

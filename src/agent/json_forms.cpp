@@ -3,8 +3,10 @@
 #include <cmath>
 
 #include "agent/json.h"
+#include "agent/mixed_text.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "images/image_text.h"
 
 namespace benthic {
 namespace {
@@ -30,8 +32,27 @@ JsonObject fields_of(const Tool& tool) {
 template <class Item>
 JsonArray list_of(const std::vector<Item>& items);
 
+Json content_of(const Message& message) {
+  if (message.images.empty()) return message.text;
+  JsonArray parts;
+  const auto add_text = [&](std::string_view text) {
+    parts.emplace_back(JsonObject{{"type", "text"}, {"text", std::string(text)}});
+  };
+  const auto add_image = [&](const Image& image) {
+    parts.emplace_back(JsonObject{{"type", "image_url"}, {"image_url", JsonObject{{"url", to_data_uri(image)}}}});
+  };
+  MixedText(message.text, message.images).for_each_part(add_text, add_image);
+  return parts;
+}
+
+JsonObject fields_of(const PlacedImage& placed) {
+  const PixelSize size = placed.image.size();
+  return {{"media_type", placed.image.media_type()}, {"width", size.width}, {"height", size.height}};
+}
+
 JsonObject fields_of(const Message& message) {
-  JsonObject fields{{"role", std::string(kRoleNames[static_cast<int>(message.role)])}, {"content", message.text}};
+  JsonObject fields{{"role", std::string(kRoleNames[static_cast<int>(message.role)])},
+                    {"content", content_of(message)}};
   if (!message.reasoning.empty()) fields.set("reasoning", message.reasoning);
   if (!message.tool_calls.empty()) fields.set("tool_calls", list_of(message.tool_calls));
   if (!message.tool_call_id.empty()) fields.set("tool_call_id", message.tool_call_id);
@@ -90,11 +111,13 @@ JsonObject fields_of(const InvalidCallEvent& event) {
 }
 
 JsonObject fields_of(const ToolResultEvent& event) {
-  return {{"id", event.call_id},
-          {"name", event.name},
-          {"text", event.text},
-          {"is_error", event.is_error},
-          {"seconds", to_microseconds(event.seconds)}};
+  JsonObject fields{{"id", event.call_id},
+                    {"name", event.name},
+                    {"text", event.text},
+                    {"is_error", event.is_error},
+                    {"seconds", to_microseconds(event.seconds)}};
+  if (!event.images.empty()) fields.set("images", list_of(event.images));
+  return fields;
 }
 
 JsonField function_in(const JsonField& field) { return field["function"] ? field["function"] : field; }
@@ -115,8 +138,25 @@ Role read_role(const JsonField& field) {
   field.refuse(fmt::format("'{}' is not system, user, assistant or tool", field.string()));
 }
 
+void read_part(const JsonField& part, Message& message) {
+  const JsonField type = part["type"];
+  if (type.string() == "text") {
+    message.text += part["text"].string();
+  } else if (type.string() == "image_url") {
+    const JsonField url = part["image_url"].value().is_string() ? part["image_url"] : part["image_url"]["url"];
+    message.add_image(image_from_data_uri(url.string(), url.place()));
+  } else {
+    type.refuse(fmt::format("'{}' is not text or image_url", type.string()));
+  }
+}
+
 Message read_message(const JsonField& field) {
-  Message message{read_role(field["role"]), field["content"].string_or_empty()};
+  Message message{read_role(field["role"])};
+  if (const JsonField content = field["content"]; content.value().is_list()) {
+    for (const JsonField& part : content.items()) read_part(part, message);
+  } else {
+    message.text = content.string_or_empty();
+  }
   if (message.role == Role::assistant) {
     message.reasoning = field[field["reasoning"] ? "reasoning" : "reasoning_content"].string_or_empty();
     for (const JsonField& call : field["tool_calls"].items()) message.tool_calls.push_back(read_call(call));

@@ -20,7 +20,8 @@ const char* type_of(const AgentEvent& event);
 std::string to_json(const ToolCall& call);
 // {"name", "description", "parameters"}, and "strict" if it is.
 std::string to_json(const Tool& tool);
-// {"role", "content"}, with "reasoning", "tool_calls", "tool_call_id" and "name" where it has them.
+// {"role", "content"}, with "reasoning", "tool_calls", "tool_call_id" and "name" where it has them. With images,
+// the content is a list of OpenAI's "text" and "image_url" parts, and each file is whole in a data URI.
 std::string to_json(const Message& message);
 // {"finish", "text", "rounds", "calls", "invalid_calls", "reused", "computed", "generated", "seconds"}
 std::string to_json(const AgentResult& result);
@@ -31,7 +32,7 @@ std::string to_json(const AgentResult& result);
 //                    "decode_seconds", "ids"; and "prompt_ids" if asked for
 //   tool_call        "id", "name", "arguments"
 //   invalid_call     "id", "name", "arguments", "problem"
-//   tool_result      "id", "name", "text", "is_error", "seconds"
+//   tool_result      "id", "name", "text", "is_error", "seconds"; and "images" if any, without their bytes
 //   done             the fields of the result
 std::string to_json(const AgentEvent& event, bool with_prompt_ids = false);
 // {"format": "benthic-conversation", "version": 1, "date", "messages"}, with "tools", "thinking" and

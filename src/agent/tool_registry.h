@@ -8,15 +8,15 @@
 #include <string_view>
 #include <vector>
 
-#include "chat/message.h"
+#include "agent/mixed_text.h"
 
 namespace benthic {
 
-// From a JSON object to the text that the model reads. What it throws reaches the model as an error.
+// From a JSON object to what the model reads. What it throws reaches the model as an error.
 //
 // Each call has a thread of its own, so calls overlap. One that is asked to stop and goes on is left behind with a
 // share in the function: whatever the function needs, it must own.
-using ToolFunction = std::function<std::string(std::string_view arguments, std::stop_token stop)>;
+using ToolFunction = std::function<MixedText(std::string_view arguments, std::stop_token stop)>;
 
 struct AgentTool {
   Tool definition;

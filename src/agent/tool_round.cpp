@@ -20,6 +20,13 @@ std::string list_of_names(const ToolRegistry& tools) {
   return names.empty() ? "There are no tools." : fmt::format("The tools are: {}.", fmt::join(names, ", "));
 }
 
+Hash hash_of(const MixedText& content) {
+  Hasher hasher;
+  hasher.add_text(content.text);
+  for (const PlacedImage& placed : content.images) hasher.add(placed.image.digest());
+  return hasher.finish();
+}
+
 }  // namespace
 
 Message interrupted_result(const ToolCall& call) {
@@ -85,18 +92,21 @@ void ToolRound::announce(const Observer& observer, AgentResult& totals) const {
   }
 }
 
-bool ToolRound::run(CallThreads& threads, Observer& observer, const ResultLimits& limits, const Tokenizer& tokenizer,
-                    KnownResults& known, std::span<Message> results) const {
+bool ToolRound::run(CallThreads& threads, Observer& observer, const ResultShaper& shaper, KnownResults& known,
+                    std::span<Message> results) const {
   bool learnt = false;
   const auto deliver = [&](const CallOutcome& outcome) {
     const ToolCall& call = kept_[outcome.index].call;
-    auto [text, is_error] = result_text(outcome.text, outcome.is_error, limits, tokenizer);
+    auto [content, is_error] = shaper.shape(outcome.output, outcome.is_error);
+    const Hash hash = hash_of(content);
     const auto [entry, is_first] = known.try_emplace(call_key(call));
-    const bool is_new = std::exchange(entry->second, text) != text || is_first;
-    if (!is_new && options_.max_repeats > 0) text += kRepeatNote;
+    const bool is_new = std::exchange(entry->second, hash) != hash || is_first;
+    if (!is_new && options_.max_repeats > 0) content.text += kRepeatNote;
     learnt = learnt || is_new;
-    results[outcome.index].text = text;
-    observer.tell(ToolResultEvent{call.id, call.name, std::move(text), is_error, outcome.seconds});
+    results[outcome.index].text = content.text;
+    results[outcome.index].images = content.images;
+    observer.tell(ToolResultEvent{call.id, call.name, std::move(content.text), is_error, outcome.seconds,
+                                  std::move(content.images)});
   };
 
   // Every question is put before any call starts, so that a user's thinking time counts against no time-out.

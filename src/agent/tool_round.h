@@ -14,8 +14,8 @@ namespace benthic {
 // What stands for a result until it comes, and for good if the run ends first.
 Message interrupted_result(const ToolCall& call);
 
-// The latest result of each call of a run, by call_key().
-using KnownResults = std::map<std::string, std::string>;
+// A hash of the latest result of each call of a run, by call_key().
+using KnownResults = std::map<std::string, Hash>;
 
 // The calls of one reply, from the model's writing of them to their results.
 class ToolRound {
@@ -28,8 +28,8 @@ class ToolRound {
   // Tells the observer of every call, and counts them.
   void announce(const Observer& observer, AgentResult& totals) const;
   // Writes the result of each of calls() to its message as it comes. False if the model learnt nothing new.
-  bool run(CallThreads& threads, Observer& observer, const ResultLimits& limits, const Tokenizer& tokenizer,
-           KnownResults& known, std::span<Message> results) const;
+  bool run(CallThreads& threads, Observer& observer, const ResultShaper& shaper, KnownResults& known,
+           std::span<Message> results) const;
 
  private:
   struct Entry {

@@ -19,14 +19,25 @@ namespace {
 // For calls that were given up to tell their servers so.
 constexpr double kPartingSeconds = 5;
 
-std::string gather_task(const AgentFlags& flags) {
-  std::string text;
+MixedText gather_task(const AgentFlags& flags) {
+  MixedText task;
+  for (const std::filesystem::path& path : flags.images) task.add_image(Image::open(path));
   if (!flags.chat && !input_is_terminal()) {
-    text = read_piped_text(flags.task || flags.resumes(), "a pipe with no TASK is waited for");
+    task.text = read_piped_text(flags.task || flags.resumes() || !task.empty(), "a pipe with no TASK is waited for");
   }
-  if (!flags.task) return text;
-  while (!text.empty() && !text.ends_with("\n\n")) text += '\n';
-  return text + checked_utf8(*flags.task, "the task");
+  if (!flags.task) return task;
+  while (!task.text.empty() && !task.text.ends_with("\n\n")) task.text += '\n';
+  task.text += checked_utf8(*flags.task, "the task");
+  return task;
+}
+
+// Throws if there is an image, and the model does not see.
+void check_images(const ChatFormat& format, const Conversation& conversation, const MixedText& task) {
+  Message all{.images = task.images};
+  for (const Message& message : conversation.messages) {
+    for (const PlacedImage& placed : message.images) all.add_image(placed.image);
+  }
+  if (!all.images.empty()) format.render({{all}});
 }
 
 bool lacks_answer(const Conversation& conversation) {
@@ -49,6 +60,7 @@ int list_tools(const AgentFlags& flags) {
 int run_agent(CommandLine& line, const EngineLoader& load) {
   ModelFlags model_flags(line);
   declare_disk_cache(line, model_flags.options.disk_cache);
+  declare_images(line, model_flags.images);
   AgentFlags flags(line);
   ChatFlags chat_flags(line);
   ReplyFlags reply_flags(line);
@@ -60,7 +72,7 @@ int run_agent(CommandLine& line, const EngineLoader& load) {
   const std::vector<mcp::ServerConfig> servers = flags.servers();
   Conversation conversation = flags.conversation(chat_flags.opening());
   AgentSession::Options session_options{flags.json, flags.yes, flags.conversation_file()};
-  const std::string task = gather_task(flags);
+  const MixedText task = gather_task(flags);
   const bool chats = flags.chat || (!flags.task && input_is_terminal());
   if (!chats && task.empty() && !lacks_answer(conversation)) {
     fail(ErrorKind::invalid_argument, "the task is empty; give one as an argument or through a pipe");
@@ -70,6 +82,8 @@ int run_agent(CommandLine& line, const EngineLoader& load) {
   if (flags.requires_call) flags.options.reply.tool_choice = ToolChoice::required;
   const std::optional<ChatFormats> formats = chat_flags.formats_for(package);
   if (!formats) fail(ErrorKind::invalid_argument, "the model has no chat template; give one with --chat-template-file");
+  check_images(formats->plain(), conversation, task);
+  if (formats->takes_images()) tools = flags.file_tools(true);
 
   session_options.servers = mcp::add_tools(tools, servers, flags.mcp_seconds);
   conversation.tools = tools.definitions();

@@ -18,6 +18,7 @@ constexpr double kSmallestResult = 256;
 
 AgentFlags::AgentFlags(CommandLine& line) {
   line.option("TASK,-p,--prompt", task, "What to do; text from a pipe goes before it. With neither, a chat starts");
+  line.option("--image", images, "A JPEG, PNG or WebP file to go before the task; repeatable");
   line.flag("-i,--interactive", chat, "Chat after the first answer; from a pipe, each line is a task");
   line.flag("--json", json, "Print every event as a line of JSON");
   line.option("--save", save_, "Keep the conversation in this new file");
@@ -53,11 +54,11 @@ AgentFlags::AgentFlags(CommandLine& line) {
   line.footer("Only the answer goes to stdout. The exit status is 3 if a limit ended the task.");
 }
 
-ToolRegistry AgentFlags::file_tools() const {
+ToolRegistry AgentFlags::file_tools(bool sees) const {
   if (!has_files_ && !root_.empty())
     fail(ErrorKind::invalid_argument, "--root is of no use with --no-files; choose one");
   ToolRegistry tools;
-  if (has_files_) add_file_tools(tools, root_.empty() ? "." : root_, options.max_result_bytes);
+  if (has_files_) add_file_tools(tools, root_.empty() ? "." : root_, options.max_result_bytes, sees);
   return tools;
 }
 

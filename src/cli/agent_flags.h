@@ -19,7 +19,7 @@ class AgentFlags {
   AgentFlags& operator=(const AgentFlags&) = delete;
 
   // None with --no-files.
-  ToolRegistry file_tools() const;
+  ToolRegistry file_tools(bool sees = false) const;
   std::vector<mcp::ServerConfig> servers() const;
   // The resumed one, with whatever `opening` sets; or else `opening`.
   Conversation conversation(const Conversation& opening) const;
@@ -28,6 +28,7 @@ class AgentFlags {
   bool resumes() const { return !resume_.empty(); }
 
   std::optional<std::string> task;
+  std::vector<std::filesystem::path> images;
   bool chat = false;
   bool json = false;
   bool yes = false;

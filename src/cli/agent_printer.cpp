@@ -88,8 +88,10 @@ void AgentPrinter::show(const InvalidCallEvent& event) {
 }
 
 void AgentPrinter::show(const ToolResultEvent& event) {
-  log(fmt::format("<- {}: {}", event.name,
-                  shortened(event.text, event.is_error ? kShownErrorBytes : kShownResultBytes)));
+  const std::string images =
+      event.images.empty() ? "" : " [" + counted(static_cast<int>(event.images.size()), "image") + "]";
+  log(fmt::format("<- {}: {}{}", event.name,
+                  shortened(event.text, event.is_error ? kShownErrorBytes : kShownResultBytes), images));
 }
 
 void AgentPrinter::show(const DoneEvent& event) {

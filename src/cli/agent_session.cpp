@@ -11,6 +11,7 @@
 #include "base/question.h"
 #include "chat/variables.h"
 #include "cli/agent_printer.h"
+#include "cli/image_command.h"
 #include "cli/line_editor.h"
 #include "cli/terminal.h"
 #include "text/text_file.h"
@@ -37,13 +38,14 @@ bool changes_conversation(const AgentEvent& event) {
 
 AgentSession::AgentSession(Agent& agent, Options options) : agent_(agent), options_(std::move(options)) {}
 
-int AgentSession::do_task(const std::string& task) { return status_of(run(task, InterruptScope::Mode::once)); }
+int AgentSession::do_task(const MixedText& task) { return status_of(run(task, InterruptScope::Mode::once)); }
 
-int AgentSession::talk_at_terminal(const std::string& first) {
+int AgentSession::talk_at_terminal(const MixedText& first) {
+  attached_ = first.images;
   const InterruptScope between_tasks(InterruptScope::Mode::quiet);
   LineEditor editor;
-  std::fputs(kHelp, stderr);
-  for (std::optional<std::string> line = first; line; line = editor.read_message()) {
+  handle("/help", InterruptScope::Mode::quiet);
+  for (std::optional<std::string> line = first.text; line; line = editor.read_message()) {
     try {
       if (!handle(*line, InterruptScope::Mode::quiet)) break;
     } catch (const Error& error) {
@@ -55,8 +57,9 @@ int AgentSession::talk_at_terminal(const std::string& first) {
   return 0;
 }
 
-int AgentSession::talk_through_pipe(const std::string& first) {
-  std::string line = first;
+int AgentSession::talk_through_pipe(const MixedText& first) {
+  attached_ = first.images;
+  std::string line = first.text;
   for (std::string bytes; handle(line, InterruptScope::Mode::once);) {
     if (finish_ == AgentFinish::cancelled || !std::getline(std::cin, bytes)) break;
     if (bytes.ends_with('\r')) bytes.pop_back();
@@ -69,10 +72,14 @@ bool AgentSession::handle(const std::string& line, InterruptScope::Mode mode) {
   if (line == "/exit" || line == "/quit") return false;
   if (line == "/help") {
     std::fputs(kHelp, stderr);
+    if (agent_.format().takes_images()) std::fputs(kImageHelp, stderr);
+  } else if (const std::optional<PlacedImage> image = read_image_command(line, agent_.format())) {
+    attached_.push_back(*image);
   } else if (line == "/clear") {
+    attached_.clear();
     clear();
   } else if (line.find_first_not_of(" \t\n") != std::string::npos) {
-    finish_ = run(line, mode);
+    finish_ = run({line, std::exchange(attached_, {})}, mode);
   }
   return true;
 }
@@ -86,7 +93,7 @@ void AgentSession::clear() {
   notice("{} keeps the conversation so far; the new one is not saved", std::exchange(options_.file, {}).string());
 }
 
-AgentFinish AgentSession::run(const std::string& task, InterruptScope::Mode mode) {
+AgentFinish AgentSession::run(const MixedText& task, InterruptScope::Mode mode) {
   const InterruptScope interrupt(mode);
   AgentPrinter printer(options_.as_json);
   AgentListener listener;

@@ -23,14 +23,14 @@ class AgentSession {
   AgentSession(Agent& agent, Options options);
 
   // These return the exit status. `first` may be empty.
-  int do_task(const std::string& task);
+  int do_task(const MixedText& task);
   // A task that fails is reported, and the chat goes on.
-  int talk_at_terminal(const std::string& first);
+  int talk_at_terminal(const MixedText& first);
   // Each line is a task. A failure or Ctrl-C ends the chat.
-  int talk_through_pipe(const std::string& first);
+  int talk_through_pipe(const MixedText& first);
 
  private:
-  AgentFinish run(const std::string& task, InterruptScope::Mode mode);
+  AgentFinish run(const MixedText& task, InterruptScope::Mode mode);
   // False if the line asks to leave.
   bool handle(const std::string& line, InterruptScope::Mode mode);
   void clear();
@@ -39,6 +39,7 @@ class AgentSession {
 
   Agent& agent_;
   Options options_;
+  std::vector<PlacedImage> attached_;  // for the next task
   std::set<std::string> always_allowed_;
   AgentFinish finish_ = AgentFinish::answered;  // of the last task
 };

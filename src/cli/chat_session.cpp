@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "cli/chat_flags.h"
+#include "cli/image_command.h"
 #include "cli/line_editor.h"
 #include "engine/engine.h"
 #include "text/text_file.h"
@@ -16,7 +17,6 @@ namespace {
 
 constexpr const char* kHelp =
     "Ctrl-C stops a reply. End a line with \\ to write another. /clear starts afresh; /exit or Ctrl-D leaves.\n";
-constexpr const char* kImageHelp = "/image FILE adds an image to the next message.\n";
 
 }  // namespace
 
@@ -65,8 +65,8 @@ bool ChatSession::handle(const std::string& line, const InterruptScope& interrup
   if (line == "/help") {
     std::fputs(kHelp, stderr);
     if (format_.takes_images()) std::fputs(kImageHelp, stderr);
-  } else if (line == "/image" || line.starts_with("/image ")) {
-    attach(line.substr(std::string_view("/image").size()));
+  } else if (const std::optional<PlacedImage> image = read_image_command(line, format_)) {
+    attached_.push_back(*image);
   } else if (line == "/clear") {
     conversation_ = opening_;
     attached_.clear();
@@ -74,19 +74,6 @@ bool ChatSession::handle(const std::string& line, const InterruptScope& interrup
     ask(checked_utf8(line, "the message"), interrupt);
   }
   return true;
-}
-
-void ChatSession::attach(std::string path) {
-  path.erase(path.find_last_not_of(' ') + 1).erase(0, path.find_first_not_of(' '));
-  // A terminal puts quotes around a file that is dropped on it.
-  if (path.size() > 1 && (path.front() == '\'' || path.front() == '"') && path.back() == path.front()) {
-    path = path.substr(1, path.size() - 2);
-  }
-  if (path.empty()) fail(ErrorKind::invalid_argument, "/image needs a file, as in /image screenshot.png");
-  const Message shown{.images = {{0, Image::open(path)}}};
-  const int tokens = format_.render({{shown}}).inserts.begin()->second.tokens;
-  attached_.push_back(shown.images.front());
-  notice("{} goes with the next message, as {} tokens", path, tokens);
 }
 
 void ChatSession::ask(const std::string& question, const InterruptScope& interrupt) {

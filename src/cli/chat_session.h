@@ -23,7 +23,6 @@ class ChatSession {
  private:
   // False if the line asks to leave.
   bool handle(const std::string& line, const InterruptScope& interrupt);
-  void attach(std::string path);
   void ask(const std::string& question, const InterruptScope& interrupt);
 
   Engine& engine_;

@@ -37,7 +37,7 @@ ToolRegistry bound_to(const std::vector<AgentTool>& tools, const std::shared_ptr
   return bound;
 }
 
-Outcome follow(Agent& agent, const std::string& task, Channel& channel, const std::stop_token& stop) {
+Outcome follow(Agent& agent, const MixedText& task, Channel& channel, const std::stop_token& stop) {
   Outcome last_reply;
   Outcome whole;
   const auto on_event = [&](const AgentEvent& heard) {
@@ -81,10 +81,22 @@ struct AgentRun {
   }
 
   std::shared_ptr<AgentState> state;
-  std::string task;
+  MixedText task;
   Conversation conversation;
   AgentOptions options;
 };
+
+benthic_job* start_run(const std::shared_ptr<AgentState>& state, MixedText task, const benthic_option* options) {
+  const auto lock = state->lock_idle();
+  AgentRun run{state, std::move(task), state->conversation};
+  OptionReader reader = state->options;
+  reader.add(options);
+  run.options = read_agent_options(reader, state->model->package(), run.conversation);
+  reader.finish();
+  auto* job = new benthic_job(std::move(run));
+  state->is_running = true;
+  return job;
+}
 
 }  // namespace
 
@@ -133,14 +145,16 @@ benthic_status benthic_agent_run(benthic_agent* agent, const char* task, size_t 
   return guarded([&] {
     output(job, "job");
     const std::shared_ptr<AgentState>& state = required(agent, "agent").state;
-    const auto lock = state->lock_idle();
-    AgentRun run{state, text_argument(task, size, "task"), state->conversation};
-    OptionReader reader = state->options;
-    reader.add(options);
-    run.options = read_agent_options(reader, state->model->package(), run.conversation);
-    reader.finish();
-    *job = new benthic_job(std::move(run));
-    state->is_running = true;
+    *job = start_run(state, text_argument(task, size, "task"), options);
+  });
+}
+
+benthic_status benthic_agent_run_parts(benthic_agent* agent, const benthic_part* parts, size_t count,
+                                       const benthic_option* options, benthic_job** job) {
+  return guarded([&] {
+    output(job, "job");
+    const std::shared_ptr<AgentState>& state = required(agent, "agent").state;
+    *job = start_run(state, parts_argument(items_argument(parts, count, "parts")), options);
   });
 }
 

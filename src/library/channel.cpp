@@ -18,7 +18,7 @@ void Channel::send_and_wait(Event event, const std::stop_token& stop) {
   changed_.wait(lock, stop, [&] { return queue_.empty() && !current_; });
 }
 
-std::string Channel::call_tool(const std::string& name, std::string_view arguments, const std::stop_token& stop) {
+MixedText Channel::call_tool(const std::string& name, std::string_view arguments, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   const uint64_t ticket = ++last_ticket_;
   const std::optional<Answer>& awaited = answers_[ticket];
@@ -28,8 +28,8 @@ std::string Channel::call_tool(const std::string& name, std::string_view argumen
   changed_.wait(lock, stop, [&] { return awaited.has_value(); });
 
   std::optional<Answer> answer = std::move(answers_.extract(ticket).mapped());
-  if (answer && !answer->is_error) return std::move(answer->text);
-  if (answer) throw std::runtime_error(answer->text);
+  if (answer && !answer->is_error) return std::move(answer->content);
+  if (answer) throw std::runtime_error(answer->content.text);
   // A call that the application has not heard of must not start now.
   if (std::erase_if(queue_, [&](const Event& event) { return event.ticket == ticket; }) == 0) {
     queue_.push_back({.type = BENTHIC_EVENT_STOP_TOOL, .ticket = ticket});
@@ -64,11 +64,11 @@ const benthic_event* Channel::receive(int milliseconds) {
   return current_->get();
 }
 
-void Channel::answer(uint64_t ticket, std::string text, bool is_error) {
+void Channel::answer(uint64_t ticket, MixedText content, bool is_error) {
   const std::lock_guard lock(mutex_);
   const auto found = answers_.find(ticket);
   if (found == answers_.end() || found->second) return;
-  found->second = {std::move(text), is_error};
+  found->second = {std::move(content), is_error};
   changed_.notify_all();
 }
 

@@ -9,6 +9,7 @@
 #include <optional>
 #include <stop_token>
 
+#include "agent/mixed_text.h"
 #include "library/event.h"
 
 namespace benthic {
@@ -22,16 +23,16 @@ class Channel {
   // Returns once the application asks for the event after this one, or on a stop.
   void send_and_wait(Event event, const std::stop_token& stop);
   // Has the application run a tool. Throws the tool's error, or on a stop.
-  std::string call_tool(const std::string& name, std::string_view arguments, const std::stop_token& stop);
+  MixedText call_tool(const std::string& name, std::string_view arguments, const std::stop_token& stop);
   void fail(std::exception_ptr error);
 
   // The application's side: benthic_job_next() and benthic_job_answer().
   const benthic_event* receive(int milliseconds);
-  void answer(uint64_t ticket, std::string text, bool is_error);
+  void answer(uint64_t ticket, MixedText content, bool is_error);
 
  private:
   struct Answer {
-    std::string text;
+    MixedText content;
     bool is_error = false;
   };
 

@@ -33,7 +33,8 @@ struct FromAgent {
             .text = event.text,
             .call = {event.call_id, event.name},
             .seconds = event.seconds,
-            .is_error = event.is_error};
+            .is_error = event.is_error,
+            .images = static_cast<int>(event.images.size())};
   }
   Event operator()(const DoneEvent& event) const {
     const AgentResult& result = event.result;
@@ -85,7 +86,8 @@ EventView::EventView(Event event) : event_(std::move(event)) {
            .text = view_of(event_.text),
            .ticket = event_.ticket,
            .seconds = event_.seconds,
-           .is_error = event_.is_error};
+           .is_error = event_.is_error,
+           .images = event_.images};
   switch (event_.type) {
     case BENTHIC_EVENT_PROGRESS:
       progress_ = {event_.progress.total, event_.progress.reused, event_.progress.done, event_.progress.seconds};

@@ -43,6 +43,7 @@ struct Event {
   uint64_t ticket = 0;
   double seconds = 0;
   bool is_error = false;
+  int images = 0;
 };
 
 Event event_of(const AgentEvent& event);

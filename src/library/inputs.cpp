@@ -26,6 +26,15 @@ const ToolCall& latest_call(const Conversation& conversation, std::string_view i
        excerpt(id));
 }
 
+void add_result(Conversation& conversation, std::string_view call_id, MixedText result) {
+  const ToolCall& call = latest_call(conversation, call_id);
+  conversation.messages.push_back({.role = Role::tool,
+                                   .text = std::move(result.text),
+                                   .tool_call_id = call.id,
+                                   .tool_name = call.name,
+                                   .images = std::move(result.images)});
+}
+
 template <class Change>
 benthic_status change(benthic_conversation* conversation, const Change& apply) {
   return guarded([&] {
@@ -36,56 +45,36 @@ benthic_status change(benthic_conversation* conversation, const Change& apply) {
 
 }  // namespace
 
-std::vector<Token> encode_text(const Tokenizer& tokenizer, std::string_view text, ControlTokens control_tokens,
-                               bool add_bos) {
-  const ByteRange whole{0, text.size()};
-  const bool is_literal = control_tokens == ControlTokens::literal && !text.empty();
-  return tokenizer.encode(text, {.literal = std::span(&whole, is_literal ? 1 : 0), .add_bos = add_bos});
+MixedText parts_argument(std::span<const benthic_part> parts, bool must_be_utf8) {
+  MixedText content;
+  for (size_t index = 0; index < parts.size(); ++index) {
+    const auto [type, data, size] = parts[index];
+    const std::string name = fmt::format("parts[{}]", index);
+    const auto* bytes = static_cast<const char*>(data);
+    if (type == BENTHIC_PART_IMAGE) {
+      content.add_image(image_argument(data, size, fmt::format("part {} of {}", index + 1, parts.size())));
+    } else if (type != BENTHIC_PART_TEXT) {
+      fail(ErrorKind::invalid_argument, "{} has the type {}, which is neither text nor an image", name, type);
+    } else if (must_be_utf8) {
+      content.text += text_argument(bytes, size, name.c_str());
+    } else {
+      content.text += bytes_argument(bytes, size, name.c_str());
+    }
+  }
+  return content;
+}
+
+Image image_argument(const void* file, size_t size, const std::string& name) {
+  if (size > kMostImageBytes) {
+    fail(ErrorKind::invalid_argument, "{} has {} bytes, and the limit for an image is {}", name, size, kMostImageBytes);
+  }
+  const std::span<const char> bytes = items_argument(static_cast<const char*>(file), size, "file");
+  return {std::string(bytes.begin(), bytes.end()), name};
 }
 
 }  // namespace benthic
 
 using namespace benthic;
-
-benthic_prompt::Tokens benthic_prompt::tokens(const Tokenizer& tokenizer) const {
-  const std::lock_guard lock(mutex);
-  Tokens all;
-  for (const auto& part : parts) {
-    const Text* text = std::get_if<Text>(&part);
-    const Tokens more = text == nullptr ? std::get<Tokens>(part)
-                                        : encode_text(tokenizer, text->text, text->control_tokens, all.empty());
-    all.insert(all.end(), more.begin(), more.end());
-  }
-  return all;
-}
-
-benthic_status benthic_prompt_create(benthic_prompt** prompt) {
-  return guarded([&] {
-    benthic_prompt*& created = output(prompt, "prompt");
-    created = new benthic_prompt;
-  });
-}
-
-void benthic_prompt_free(benthic_prompt* prompt) { delete prompt; }
-
-benthic_status benthic_prompt_add_text(benthic_prompt* prompt, const char* text, size_t size,
-                                       const benthic_option* options) {
-  return guarded([&] {
-    OptionReader reader(options);
-    benthic_prompt::Text part{text_argument(text, size, "text"), read_text_options(reader)};
-    reader.finish();
-    const std::lock_guard lock(required(prompt, "prompt").mutex);
-    prompt->parts.emplace_back(std::move(part));
-  });
-}
-
-benthic_status benthic_prompt_add_tokens(benthic_prompt* prompt, const benthic_token* tokens, size_t count) {
-  return guarded([&] {
-    const std::span<const Token> part = items_argument(tokens, count, "tokens");
-    const std::lock_guard lock(required(prompt, "prompt").mutex);
-    prompt->parts.emplace_back(benthic_prompt::Tokens(part.begin(), part.end()));
-  });
-}
 
 Conversation benthic_conversation::copy() const {
   const std::lock_guard lock(mutex);
@@ -125,6 +114,15 @@ benthic_status benthic_conversation_add_text(benthic_conversation* conversation,
   });
 }
 
+benthic_status benthic_conversation_add_parts(benthic_conversation* conversation, const char* role,
+                                              const benthic_part* parts, size_t count) {
+  return change(conversation, [&](Conversation& value) {
+    const Role speaker = role_named(&required(role, "role"));
+    MixedText content = parts_argument(items_argument(parts, count, "parts"));
+    value.messages.push_back({.role = speaker, .text = std::move(content.text), .images = std::move(content.images)});
+  });
+}
+
 benthic_status benthic_conversation_add_json(benthic_conversation* conversation, const char* json, size_t size) {
   return change(conversation, [&](Conversation& value) {
     value.messages.push_back(message_from_json(bytes_argument(json, size, "json")));
@@ -134,10 +132,16 @@ benthic_status benthic_conversation_add_json(benthic_conversation* conversation,
 benthic_status benthic_conversation_add_tool_result(benthic_conversation* conversation, const char* call_id,
                                                     const char* text, size_t size) {
   return change(conversation, [&](Conversation& value) {
-    std::string result = text_argument(text, size, "text");
-    const ToolCall& call = latest_call(value, &required(call_id, "call_id"));
-    value.messages.push_back(
-        {.role = Role::tool, .text = std::move(result), .tool_call_id = call.id, .tool_name = call.name});
+    const std::string_view id = &required(call_id, "call_id");
+    add_result(value, id, text_argument(text, size, "text"));
+  });
+}
+
+benthic_status benthic_conversation_add_tool_result_parts(benthic_conversation* conversation, const char* call_id,
+                                                          const benthic_part* parts, size_t count) {
+  return change(conversation, [&](Conversation& value) {
+    const std::string_view id = &required(call_id, "call_id");
+    add_result(value, id, parts_argument(items_argument(parts, count, "parts")));
   });
 }
 

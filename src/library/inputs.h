@@ -1,33 +1,19 @@
 #pragma once
 
 #include <mutex>
+#include <span>
 #include <string>
-#include <variant>
-#include <vector>
 
+#include "agent/mixed_text.h"
 #include "benthic/benthic.h"
-#include "chat/message.h"
-#include "chat/prompt.h"
 
 namespace benthic {
 
-std::vector<Token> encode_text(const Tokenizer& tokenizer, std::string_view text, ControlTokens control_tokens,
-                               bool add_bos);
+// These throw if an image cannot be read.
+MixedText parts_argument(std::span<const benthic_part> parts, bool must_be_utf8 = true);
+Image image_argument(const void* file, size_t size, const std::string& name);
 
 }  // namespace benthic
-
-struct benthic_prompt {
-  struct Text {
-    std::string text;
-    benthic::ControlTokens control_tokens;
-  };
-  using Tokens = std::vector<benthic::Token>;
-
-  Tokens tokens(const benthic::Tokenizer& tokenizer) const;
-
-  mutable std::mutex mutex;
-  std::vector<std::variant<Text, Tokens>> parts;
-};
 
 struct benthic_conversation {
   benthic::Conversation copy() const;

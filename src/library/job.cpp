@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "library/boundary.h"
+#include "library/inputs.h"
 #include "text/utf8.h"
 
 using namespace benthic;
@@ -47,6 +48,18 @@ benthic_status benthic_job_wait(benthic_job* job, benthic_listener listener, voi
 benthic_status benthic_job_answer(benthic_job* job, uint64_t ticket, const char* text, size_t size, int32_t is_error) {
   return guarded([&] {
     required(job, "job").channel->answer(ticket, repair_utf8(bytes_argument(text, size, "text")), is_error != 0);
+  });
+}
+
+benthic_status benthic_job_answer_parts(benthic_job* job, uint64_t ticket, const benthic_part* parts, size_t count) {
+  return guarded([&] {
+    Channel& channel = *required(job, "job").channel;
+    const std::span<const benthic_part> given = items_argument(parts, count, "parts");
+    try {
+      channel.answer(ticket, parts_argument(given, false), false);
+    } catch (const Error& error) {
+      channel.answer(ticket, fmt::format("the result cannot be read: {}", error.what()), true);
+    }
   });
 }
 

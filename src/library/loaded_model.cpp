@@ -25,6 +25,11 @@ std::optional<ChatFormats> formats_for(const Package& package, const LoadSetting
   }
 }
 
+std::optional<ChatFormats> with_images(std::optional<ChatFormats> formats, const Package& package) {
+  if (formats) formats->set_image_sizing(package.image_sizing);
+  return formats;
+}
+
 benthic_facts facts_of(const Package& package, Runtime& runtime, bool has_chat_template) {
   const ModelFacts& facts = runtime.model().facts();
   return {.architecture = facts.architecture.c_str(),
@@ -33,16 +38,17 @@ benthic_facts facts_of(const Package& package, Runtime& runtime, bool has_chat_t
           .trained_context_size = facts.trained_context,
           .vocabulary_size = facts.vocabulary_size,
           .hidden_size = facts.hidden_size,
-          .input_embedding_size = static_cast<int32_t>(package.checkpoint.tensor("token_embd.weight").columns()),
+          .input_embedding_size = facts.input_width,
           .layers = facts.layers,
-          .has_chat_template = has_chat_template};
+          .has_chat_template = has_chat_template,
+          .sees_images = package.projector.has_value()};
 }
 
 }  // namespace
 
 LoadedModel::LoadedModel(Package package, const Package* draft, const LoadSettings& settings)
     : package_(std::move(package)),
-      formats_(formats_for(package_, settings, template_fault_)),
+      formats_(with_images(formats_for(package_, settings, template_fault_), package_)),
       replier_(package_.tokenizer),
       runtime_(package_, settings.runtime, draft),
       blobs_(runtime_, package_.checkpoint, settings.runtime),

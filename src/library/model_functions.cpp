@@ -4,6 +4,7 @@
 #include "library/boundary.h"
 #include "library/inputs.h"
 #include "library/loaded_model.h"
+#include "library/prompt.h"
 
 using namespace benthic;
 
@@ -29,9 +30,10 @@ benthic_status benthic_model_load(const char* name, const benthic_option* option
       if (listener == nullptr || listener(task.c_str(), done, total, user_data) == 0) return;
       fail(ErrorKind::cancelled, "the load was cancelled");
     };
-    Package package = open_package(resolve_model(&required(name, "name"), fetch));
+    Package package = open_package(resolve_model(&required(name, "name"), fetch), settings.images);
     std::optional<Package> draft;
-    if (!settings.draft_model.empty()) draft = open_package(resolve_model(settings.draft_model, fetch));
+    if (!settings.draft_model.empty())
+      draft = open_package(resolve_model(settings.draft_model, fetch), {.enabled = false});
     *model = new benthic_model{std::make_shared<LoadedModel>(std::move(package), draft ? &*draft : nullptr, settings)};
   });
 }

@@ -6,6 +6,7 @@
 #include "library/inputs.h"
 #include "library/job.h"
 #include "library/loaded_model.h"
+#include "library/prompt.h"
 
 using namespace benthic;
 
@@ -44,10 +45,12 @@ Outcome announce(const Reply& reply, Channel& channel) {
   return outcome;
 }
 
-Outcome compute_logits(LoadedModel& model, const std::vector<Token>& tokens, int last, Channel& channel,
+Outcome compute_logits(LoadedModel& model, const Prompt& prompt, int last, Channel& channel,
                        const std::stop_token& stop) {
   std::vector<float> logits;
-  Request request{.prompt = tokens, .max_tokens = 0, .logits_from = static_cast<int>(tokens.size()) - last};
+  Request request{
+      .prompt = prompt.tokens, .max_tokens = 0, .logits_from = static_cast<int>(prompt.tokens.size()) - last};
+  request.inserts = prompt.inserts;
   request.on_logits = [&](int /*position*/, std::span<const float> row) {
     logits.reserve(last * row.size());
     logits.insert(logits.end(), row.begin(), row.end());
@@ -75,10 +78,13 @@ benthic_status start(benthic_model* model, const benthic_option* options, benthi
   });
 }
 
+// A blob must be able to compute its state again, and holds nothing for that but tokens.
 std::vector<Token> tokens_of(const benthic_prompt* prompt, const LoadedModel& model) {
-  std::vector<Token> tokens = required(prompt, "prompt").tokens(model.package().tokenizer);
-  if (tokens.empty()) fail(ErrorKind::invalid_argument, "the prompt is empty; give at least one token");
-  return tokens;
+  Prompt input = required(prompt, "prompt").for_model(model);
+  if (!input.inserts.empty()) {
+    fail(ErrorKind::unsupported, "a saved state cannot hold images or embeddings; the option cache_disk keeps those");
+  }
+  return std::move(input.tokens);
 }
 
 }  // namespace
@@ -87,7 +93,7 @@ benthic_status benthic_generate(benthic_model* model, const benthic_prompt* prom
                                 benthic_job** job) {
   return start(model, options, job, [&](const std::shared_ptr<LoadedModel>& loaded, OptionReader& reader) {
     const ReplyOptions settings = read_generation_options(reader, loaded->package());
-    const Prompt input{.tokens = tokens_of(prompt, *loaded), .stop_tokens = loaded->package().stop_tokens};
+    const Prompt input = required(prompt, "prompt").for_model(*loaded);
     return [=](const ChannelPointer& channel, const std::stop_token& stop) {
       return announce(write_reply(*loaded, input, settings, *channel, stop), *channel);
     };
@@ -114,11 +120,11 @@ benthic_status benthic_chat(benthic_model* model, const benthic_conversation* co
 benthic_status benthic_logits(benthic_model* model, const benthic_prompt* prompt, const benthic_option* options,
                               benthic_job** job) {
   return start(model, options, job, [&](const std::shared_ptr<LoadedModel>& loaded, OptionReader& reader) {
-    const std::vector<Token> tokens = tokens_of(prompt, *loaded);
+    const Prompt input = required(prompt, "prompt").for_model(*loaded);
     int last = 1;
-    reader.read_within("last", last, 1, static_cast<int>(tokens.size()));
+    reader.read_within("last", last, 1, static_cast<int>(input.tokens.size()));
     return [=](const ChannelPointer& channel, const std::stop_token& stop) {
-      return compute_logits(*loaded, tokens, last, *channel, stop);
+      return compute_logits(*loaded, input, last, *channel, stop);
     };
   });
 }

@@ -69,6 +69,12 @@ LoadSettings read_load_options(OptionReader& options) {
   options.read_within("rope_original_context", runtime.rope.original_context, 1, kLongestContext);
   options.read("draft_model", settings.draft_model);
   options.read("chat_template", settings.chat_template);
+  options.read("images", settings.images.enabled);
+  std::string projector;
+  options.read("mmproj", projector);
+  settings.images.projector = projector;
+  options.read_within("image_min_tokens", settings.images.least_tokens, 1, kMostImageTokens);
+  options.read_within("image_max_tokens", settings.images.most_tokens, 1, kMostImageTokens);
   return settings;
 }
 

@@ -15,6 +15,7 @@ inline constexpr int kLargestPrefillChunk = 1 << 16;
 
 struct LoadSettings {
   RuntimeOptions runtime;
+  ImageOptions images;
   std::string draft_model;
   std::optional<std::string> chat_template;
 };

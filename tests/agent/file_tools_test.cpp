@@ -42,7 +42,7 @@ class FileTools : public testing::Test {
 
   std::string use(const std::string& tool, const JsonObject& arguments, const std::stop_token& stop = {}) const {
     try {
-      return tools_.find(tool)->function(dump_json(arguments), stop);
+      return tools_.find(tool)->function(dump_json(arguments), stop).text;
     } catch (const Error& error) {
       return "Error: "s + error.what();
     }

@@ -71,7 +71,7 @@ def test_results_and_errors_reach_the_model(use, mock, kind):
         'got é\n"',
         'Error: got é\n"',
         "Error: the MCP server 'mock' gave an error: é\n\"",
-        '[Content of type image/png, which cannot be shown]\né\n"',
+        '[Content of type audio/wav, which cannot be shown]\né\n"',
     ]
     assert "MCP" not in events.notices
 

@@ -81,3 +81,20 @@ def test_an_agents_history_is_all_shown_and_keeps_its_prefix(render, templates):
         texts = [result["text"] for result in results]
         shared = [len(os.path.commonprefix(pair)) for pair in itertools.pairwise(texts)]
         assert all(before < after for before, after in itertools.pairwise(shared)), name
+
+
+@pytest.mark.parametrize("prefix", ["qwen3_vl", "qwen3_8"])
+def test_placeholders_give_the_text_that_lists_of_parts_give(render, fixtures, prefix):
+    image = {"type": "image", "image": str(fixtures / "images" / "wide.png")}
+    before, after = ({"type": "text", "text": text} for text in (" Before\n", "\nafter "))
+    asking, _ = tool_round(1)
+    conversations = []
+    for parts in [image], [image, after], [before, image], [before, image, image, after]:
+        result = say("tool", parts, tool_call_id=asking["tool_calls"][0]["id"], name="weather")
+        conversations.append({"messages": [say("user", parts), asking, result], "tools": TOOLS})
+    found = [(name, source) for name, source in trl_templates(prefix) if "training" not in name]
+    assert found
+    for name, source in found:
+        for conversation, ours in zip(conversations, render(source, *conversations), strict=True):
+            assert ours["text"] == reference_render(source, conversation | {"add_generation_prompt": True}), name
+            assert ours["own"].count("<|image_pad|>") == json.dumps(conversation).count("wide.png"), name

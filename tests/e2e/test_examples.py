@@ -95,10 +95,11 @@ def test_an_error_reaches_every_language(letters, tmp_path):
     assert re.fullmatch(r"not_found: .*none\.gguf.*\n", result.stderr)
 
 
-def test_java_agents_handle_failures_time_outs_and_cancellation(java, tmp_path):
+def test_java_agents_handle_failures_time_outs_and_cancellation(java, fixtures, tmp_path):
     first = write_reciter(tmp_path / "first", calls("work"), ["Done."], ["Again."])
     second = write_reciter(tmp_path / "second", calls("work"), calls("check"))
-    assert run(*java, "AgentTest", first, second).stdout == "passed\n"
+    seeing, image = fixtures / "models" / "qwen3vl", fixtures / "images" / "wide.png"
+    assert run(*java, "AgentTest", first, second, seeing, image).stdout == "passed\n"
 
 
 def test_the_program_is_installed(prefix, counter):

@@ -1,8 +1,12 @@
-// Run by tests/e2e/test_examples.py, on two models. The first calls `work`, then says "Done." and then "Again.".
-// The second calls `work` and then `check`.
+// Run by tests/e2e/test_examples.py, on three models and an image. The first calls `work`, then says "Done." and then "Again.".
+// The second calls `work` and then `check`. The third sees, and has random weights.
 
 import benthic.*;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
@@ -99,7 +103,22 @@ public final class AgentTest {
     expect(thrownBy(() -> agent.run("Go.")).getMessage(), "the agent is closed");
   }
 
-  public static void main(String[] arguments) throws InterruptedException {
+  private static void imagesGoInTasksAndResults(Model model, byte[] image) {
+    Results results = new Results();
+    String none = "{\"type\": \"object\", \"additionalProperties\": false}";
+    try (Agent agent = Agent.builder(model)
+        .option("tool_choice", "required").option("parallel_calls", false).option("max_rounds", 1)
+        .option("max_tokens", 100).option("temperature", 0)
+        .contentTool("look", "", none, Map.of(), arguments -> new Content().text("é").image(image))
+        .listener(results)
+        .build()) {
+      agent.run(new Content().image(image).text("Go."));
+      expect(List.of(results.heard.get(0).text(), results.heard.get(0).images()), List.of("é", 1));
+      expect(agent.toJson().replace(Base64.getEncoder().encodeToString(image), "IMAGE").split("IMAGE").length, 3);
+    }
+  }
+
+  public static void main(String[] arguments) throws InterruptedException, IOException {
     try (Model model = new Model(arguments[0], Map.of("threads", 1, "context_size", 2048))) {
       Facts facts = model.facts();
       expect(List.of(facts.architecture(), facts.contextSize(), facts.hiddenSize(), facts.inputEmbeddingSize(),
@@ -110,6 +129,10 @@ public final class AgentTest {
     }
     try (Model model = new Model(arguments[1], Map.of("threads", 1))) {
       aTimeOutInterruptsTheCall(model);
+    }
+    try (Model model = new Model(arguments[2], Map.of("threads", 1, "image_max_tokens", 10))) {
+      expect(List.of(model.facts().seesImages(), model.facts().inputEmbeddingSize()), List.of(true, 192));
+      imagesGoInTasksAndResults(model, Files.readAllBytes(Path.of(arguments[3])));
     }
     System.out.println("passed");
   }

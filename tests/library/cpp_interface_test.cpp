@@ -64,6 +64,40 @@ TEST_F(CppInterface, PartsOfAPromptAreJoined) {
   EXPECT_EQ(model_.logits(parts, 3), model_.logits(tokens, 3));
 }
 
+TEST_F(CppInterface, ImagesGoInMessagesTasksAndResults) {
+  Model model("fixtures/models/qwen3vl", {.threads = 1, .images = true, .image_min_tokens = 1, .image_max_tokens = 10});
+  constexpr Token kPad = 287;
+  const Image wide = Image::open("fixtures/images/wide.png");
+  const std::vector<Token> asked = model.render(Content{wide, "What?"});
+  EXPECT_EQ(std::ranges::count(asked, kPad), 4 * 2);
+  Prompt prompt;
+  prompt.add_text("<|im_start|>user\n", true)
+      .add_image(wide)
+      .add_text("What?<|im_end|>\n<|im_start|>assistant\n", true);
+  EXPECT_EQ(model.generate(prompt, {.max_tokens = 4, .temperature = 0}).tokens,
+            model.chat(Content{wide, "What?"}, {.max_tokens = 4, .temperature = 0}).tokens);
+
+  Agent agent(
+      model,
+      {.max_tokens = 120, .temperature = 0, .tool_choice = "required", .parallel_calls = false, .max_rounds = 1});
+  agent.add_tool(tool_, [&](std::string_view, const std::stop_token&) { return Content{"Here:", wide, wide}; });
+  int shown = 0;
+  agent.run(wide, {}, {.on_tool_result = [&](const ToolResult& result) { shown += result.images; }});
+  EXPECT_EQ(shown, 2);
+  EXPECT_EQ(std::ranges::count(model.render(Conversation(agent.conversation())), kPad), 3 * 4 * 2);
+  EXPECT_THAT(refusal([&] { agent.run({"a", Image{"b"}}); }), StartsWith("unsupported: part 2 of 2 is not a JPEG"));
+  EXPECT_THAT(refusal([] { Image::open("absent.png"); }), StartsWith("not_found: "));
+}
+
+TEST_F(CppInterface, EmbeddingsMustHaveTheInputWidth) {
+  const auto width = static_cast<size_t>(model_.facts().input_embedding_size);
+  const std::vector<float> values(4 * width, 1);
+  EXPECT_EQ(model_.generate(Prompt().add_embeddings(values, width, {2, 5}), {.max_tokens = 1}).computed, 4);
+  EXPECT_THAT(refusal([&] { model_.logits(Prompt().add_embeddings(values, 2 * width)); }),
+              HasSubstr("have a width of"));
+  EXPECT_THAT(refusal([&] { Prompt().add_embeddings(values, width + 1); }), HasSubstr("not whole rows"));
+}
+
 TEST_F(CppInterface, AStateMovesToAnotherModelAndADamagedOneIsRefused) {
   std::vector<std::byte> state = model_.save_state("0123456789");
   Model other(kFixture, {.threads = 1});

@@ -34,14 +34,15 @@ class Events(list):
 class ScriptedAgent:
     """A rule is (when, reply), as in scripted_model.h. Where none applies, the model says "Done."."""
 
-    def __init__(self, program, folder):
+    def __init__(self, program, folder, model=MODELS / "llama"):
         self.program = program
         self.folder = folder
+        self.model = model
 
     def arguments(self, rules, *flags):
         script = self.folder / "script.json"
         script.write_text(json.dumps([*rules, ("", "Done.")]))
-        return [str(part) for part in (MODELS / "llama", "--script", script, "-c", 16384, *flags)]
+        return [str(part) for part in (self.model, "--script", script, "-c", 16384, *flags)]
 
     def __call__(self, rules, *flags, **options):
         return self.program(*self.arguments(rules, *flags), timeout=300, start_new_session=True, **options)

@@ -4,6 +4,7 @@ Every tool takes {"text": ...}. Each message that arrives is a line of the log. 
 shares no code with the official SDK, which other tests use.
 """
 
+import base64
 import json
 import os
 import sys
@@ -48,6 +49,8 @@ class Mock:
         if method == "tools/list" and "one-tool" in self.quirks:
             schema = {**SCHEMA, "properties": {"text": {"enum": ["kelp", "coral"]}}}
             return {"result": {"tools": [{"name": "echo", "inputSchema": schema}]}}
+        if method == "tools/list" and "pictures" in self.quirks:
+            return {"result": {"tools": [{"name": "picture", "inputSchema": SCHEMA}]}}
         if method == "tools/list":
             tools = [{"name": name, "description": "A tool", "inputSchema": SCHEMA} for name in TOOLS]
             if "odd-tools" in self.quirks:
@@ -68,8 +71,14 @@ class Mock:
         if name == "reject":
             return {"error": {"code": -32602, "message": text}}
         if name == "mixed":
-            picture = {"type": "image", "mimeType": "image/png", "data": "AAAA"}
-            return {"result": {"content": [picture, {"type": "resource", "resource": {"uri": "a:b", "text": text}}]}}
+            sound = {"type": "audio", "mimeType": "audio/wav", "data": "AAAA"}
+            return {"result": {"content": [sound, {"type": "resource", "resource": {"uri": "a:b", "text": text}}]}}
+        if name == "picture":
+            with open(text, "rb") as file:
+                data = base64.encodebytes(file.read()).decode()
+            image = {"type": "image", "mimeType": "image/png", "data": data}
+            resource = {"type": "resource", "resource": {"uri": "a:b", "mimeType": "image/png", "blob": data}}
+            return {"result": {"content": [{"type": "text", "text": "Taken."}, image, resource]}}
         if name == "variable":
             return {"result": text_result(os.environ.get(text, "unset"))}
         if name == "noise":

@@ -13,16 +13,17 @@
 #include <string_view>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "benthic/cpp/model.h"
 
 namespace benthic::inline v1 {
 
-// From a JSON object to the text that the model reads. What it throws reaches the model as an error.
+// From a JSON object to the text or images for the model. What it throws reaches the model as an error.
 //
 // Each call has a thread of its own. One that has been asked to stop, and still runs a second after the task's end, is
 // left behind with a copy of the function. So a function that can be that slow must own whatever it needs.
-using ToolFunction = std::function<std::string(std::string_view arguments, std::stop_token stop)>;
+using ToolFunction = std::function<Content(std::string_view arguments, std::stop_token stop)>;
 
 namespace detail {
 
@@ -60,19 +61,21 @@ class AgentRun {
 
   static void perform(const std::shared_ptr<Shared>& shared, uint64_t ticket, ToolFunction function,
                       const std::string& arguments, const std::stop_token& stop) {
-    std::string text;
-    bool is_error = true;
+    Content result;
+    std::vector<benthic_part> parts;
+    std::optional<std::string> failure;
     try {
-      text = function(arguments, stop);
-      is_error = false;
+      result = function(arguments, stop);
+      parts = result.parts();
     } catch (const std::exception& error) {
-      text = error.what();
+      failure = error.what();
     } catch (...) {
-      text = "the tool threw an exception of an unknown type";
+      failure = "the tool threw an exception of an unknown type";
     }
     function = nullptr;
     const std::lock_guard lock(shared->mutex);
-    if (shared->job) benthic_job_answer(shared->job.get(), ticket, text.data(), text.size(), is_error);
+    if (shared->job && failure) benthic_job_answer(shared->job.get(), ticket, failure->data(), failure->size(), 1);
+    if (shared->job && !failure) benthic_job_answer_parts(shared->job.get(), ticket, parts.data(), parts.size());
     --shared->running;
     shared->ended.notify_all();
   }
@@ -105,8 +108,9 @@ class Agent {
   }
 
   // `options` go over the agent's for this task.
-  Result run(std::string_view task, const Options& options = {}, const Listener& listener = {}) {
-    detail::AgentRun run(detail::make<benthic_job>(benthic_agent_run, handle(), task.data(), task.size(),
+  Result run(const Content& task, const Options& options = {}, const Listener& listener = {}) {
+    const std::vector<benthic_part> parts = task.parts();
+    detail::AgentRun run(detail::make<benthic_job>(benthic_agent_run_parts, handle(), parts.data(), parts.size(),
                                                    detail::list_of(options).get()));
     return detail::copy_of(detail::follow(run.job(), listener, [&](const benthic_event& event) {
       if (event.type == BENTHIC_EVENT_STOP_TOOL) run.stop(event.ticket);

@@ -29,6 +29,7 @@ struct ToolResult {
   std::string text;  // what the model reads
   bool is_error = false;
   double seconds = 0;
+  int images = 0;  // that it sees
 };
 
 // What the assistant wrote.
@@ -117,8 +118,9 @@ inline void tell(const Listener& listener, const benthic_event& event) {
     case BENTHIC_EVENT_INVALID_CALL:
       return call(listener.on_invalid_call, copy_of(*event.call), text);
     case BENTHIC_EVENT_TOOL_RESULT:
-      return call(listener.on_tool_result, ToolResult{copy_of(event.call->id), copy_of(event.call->name),
-                                                      std::string(text), event.is_error != 0, event.seconds});
+      return call(listener.on_tool_result,
+                  ToolResult{copy_of(event.call->id), copy_of(event.call->name), std::string(text), event.is_error != 0,
+                             event.seconds, event.images});
     case BENTHIC_EVENT_DONE:
       return call(listener.on_done, copy_of(*event.result));
     default:

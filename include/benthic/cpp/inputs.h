@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "benthic/cpp/content.h"
 #include "benthic/cpp/events.h"
 #include "benthic/cpp/options.h"
 
@@ -32,6 +33,21 @@ class Prompt {
     detail::check(benthic_prompt_add_tokens(handle(), tokens.data(), tokens.size()));
     return *this;
   }
+  Prompt& add_image(const Image& image) {
+    detail::check(benthic_prompt_add_image(handle(), image.file.data(), image.file.size()));
+    return *this;
+  }
+  // Rows of `width` values, which must be the model's input_embedding_size.
+  Prompt& add_embeddings(std::span<const float> values, size_t width, const EmbeddingOptions& options = {}) {
+    if (width == 0 || values.size() % width != 0) {
+      throw Error(BENTHIC_INVALID_ARGUMENT,
+                  std::to_string(values.size()) + " values are not whole rows of width " + std::to_string(width));
+    }
+    detail::OptionList list;
+    list.add("columns", options.columns).add("token", options.token);
+    detail::check(benthic_prompt_add_embeddings(handle(), values.data(), values.size() / width, width, list.get()));
+    return *this;
+  }
 
   benthic_prompt* handle() const { return handle_.get(); }
 
@@ -46,7 +62,7 @@ struct Tool {
   bool strict = false;       // a keyword that decoding cannot enforce is refused, instead of being relaxed
 };
 
-// Messages and tools. A text converts to one with a single message from the user.
+// Messages and tools. A text or a Content converts to one with a single message from the user.
 class Conversation {
  public:
   Conversation() : handle_(detail::make<benthic_conversation>(benthic_conversation_create)) {}
@@ -54,6 +70,7 @@ class Conversation {
   Conversation(const Text& text) : Conversation() {
     add_user(text);
   }
+  Conversation(const Content& content) : Conversation() { add_user(content); }
   explicit Conversation(detail::Owned<benthic_conversation> handle) : handle_(std::move(handle)) {}
   Conversation(const Conversation& other) : Conversation(from_json(other.to_json())) {}
   Conversation(Conversation&&) noexcept = default;
@@ -67,18 +84,19 @@ class Conversation {
   }
   std::string to_json() const { return detail::collect<std::string>(benthic_conversation_to_json, handle()); }
 
-  Conversation& add_system(std::string_view text) { return add_text("system", text); }
-  Conversation& add_user(std::string_view text) { return add_text("user", text); }
-  Conversation& add_assistant(std::string_view text) { return add_text("assistant", text); }
+  Conversation& add_system(const Content& content) { return add("system", content); }
+  Conversation& add_user(const Content& content) { return add("user", content); }
+  Conversation& add_assistant(const Content& content) { return add("assistant", content); }
   // With its reasoning and calls.
   Conversation& add_reply(const Result& reply) { return add_json(reply.message.json); }
   Conversation& add_json(std::string_view message) {
     detail::check(benthic_conversation_add_json(handle(), message.data(), message.size()));
     return *this;
   }
-  Conversation& add_tool_result(const std::string& call_id, std::string_view text) {
+  Conversation& add_tool_result(const std::string& call_id, const Content& content) {
+    const std::vector<benthic_part> parts = content.parts();
     detail::check(
-        benthic_conversation_add_tool_result(handle(), detail::terminated(call_id), text.data(), text.size()));
+        benthic_conversation_add_tool_result_parts(handle(), detail::terminated(call_id), parts.data(), parts.size()));
     return *this;
   }
   Conversation& add_tool(const Tool& tool) {
@@ -91,8 +109,9 @@ class Conversation {
   benthic_conversation* handle() const { return handle_.get(); }
 
  private:
-  Conversation& add_text(const char* role, std::string_view text) {
-    detail::check(benthic_conversation_add_text(handle(), role, text.data(), text.size()));
+  Conversation& add(const char* role, const Content& content) {
+    const std::vector<benthic_part> parts = content.parts();
+    detail::check(benthic_conversation_add_parts(handle(), role, parts.data(), parts.size()));
     return *this;
   }
 

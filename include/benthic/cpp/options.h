@@ -32,6 +32,15 @@ struct LoadOptions {
   std::optional<int> rope_original_context{};
   std::optional<std::string> draft_model{};
   std::optional<std::string> chat_template{};
+  std::optional<bool> images{};
+  std::optional<std::string> mmproj{};
+  std::optional<int> image_min_tokens{};
+  std::optional<int> image_max_tokens{};
+};
+
+struct EmbeddingOptions {
+  std::optional<int> columns{};  // the rows are a grid this wide, and take positions as an image does
+  std::optional<Token> token{};  // that each row counts as, where an id matters
 };
 
 struct TokenizeOptions {
@@ -135,6 +144,10 @@ inline OptionList list_of(const LoadOptions& options) {
   BENTHIC_ADD_OPTION(rope_original_context);
   BENTHIC_ADD_OPTION(draft_model);
   BENTHIC_ADD_OPTION(chat_template);
+  BENTHIC_ADD_OPTION(images);
+  BENTHIC_ADD_OPTION(mmproj);
+  BENTHIC_ADD_OPTION(image_min_tokens);
+  BENTHIC_ADD_OPTION(image_max_tokens);
   return list;
 }
 

@@ -5,6 +5,7 @@
 
 #include "agent/mcp/mirrored_headers.h"
 #include "base/log.h"
+#include "images/image_text.h"
 
 namespace benthic::mcp {
 namespace {
@@ -21,13 +22,37 @@ std::string text_of_part(const Json& part) {
   return fmt::format("[Content of type {}, which cannot be shown]", media.empty() ? type : media);
 }
 
-std::string text_of(const Json& result) {
-  std::string text;
-  if (const Json content = member(result, "content"); content.is_list()) {
-    for (const Json& part : content.list()) text += (text.empty() ? "" : "\n") + text_of_part(part);
+// The base64 of an image, or else undefined.
+Json image_in(const Json& part) {
+  const std::string type = text_member(part, "type");
+  if (type == "image") return text_member(part, "data");
+  const Json resource = member(part, "resource");
+  const std::string media = text_member(resource, "mimeType");
+  const bool is_readable = media == "image/png" || media == "image/jpeg" || media == "image/webp";
+  return type == "resource" && is_readable ? member(resource, "blob") : Json();
+}
+
+// An error is text alone. The call has had its effect, so a bad image does not take the rest of the result with it.
+MixedText content_of(const Json& result) {
+  bool is_error = member(result, "isError") == true;
+  MixedText content;
+  const Json listed = member(result, "content");
+  const JsonArray none;
+  for (const Json& part : listed.is_list() ? listed.list() : none) {
+    if (!content.empty()) content.text += "\n";
+    const Json image = image_in(part);
+    try {
+      if (image.is_string()) content.add_image(image_from_base64(image.string(), "the result's image"));
+    } catch (const Error& error) {
+      content.text += error.what();
+      is_error = true;
+    }
+    if (!image.is_string()) content.text += text_of_part(part);
   }
   const Json structured = member(result, "structuredContent");
-  return text.empty() && !structured.is_absent() ? dump_json(structured) : text;
+  if (content.text.empty() && !structured.is_absent()) content.text = dump_json(structured);
+  if (is_error) throw Error(ErrorKind::invalid_argument, content.text);
+  return content;
 }
 
 }  // namespace
@@ -73,7 +98,7 @@ void Client::add_tool(const Json& entry) {
   }
 }
 
-std::string Client::call(const RemoteTool& tool, std::string_view arguments, const std::stop_token& stop) {
+MixedText Client::call(const RemoteTool& tool, std::string_view arguments, const std::stop_token& stop) {
   const Json object = JsonField::parse(arguments, "the arguments").object();
   Json result;
   try {
@@ -85,8 +110,7 @@ std::string Client::call(const RemoteTool& tool, std::string_view arguments, con
   } catch (const Error& error) {
     fail(error.kind(), "the MCP server '{}' {}", name(), error.what());
   }
-  if (member(result, "isError") == true) throw Error(ErrorKind::invalid_argument, text_of(result));
-  return text_of(result);
+  return content_of(result);
 }
 
 Json Client::send_call(const RemoteTool& tool, const Json& arguments, const std::stop_token& stop) {

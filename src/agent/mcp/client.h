@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "agent/mcp/session.h"
+#include "agent/mixed_text.h"
 
 namespace benthic::mcp {
 
@@ -27,9 +28,9 @@ class Client {
   // As they were at the start, so that a prompt keeps its prefix.
   const std::vector<RemoteTool>& tools() const { return tools_; }
 
-  // The result as text. Throws if the tool or the server fails. A server that had ended is first started again, but a
-  // call that it may have acted on is never sent twice.
-  std::string call(const RemoteTool& tool, std::string_view arguments, const std::stop_token& stop);
+  // Throws if the tool or the server fails, or an image in the result cannot be read. A server that had ended is first
+  // started again, but a call that it may have acted on is never sent twice.
+  MixedText call(const RemoteTool& tool, std::string_view arguments, const std::stop_token& stop);
 
  private:
   void list_tools(const Patience& patience);

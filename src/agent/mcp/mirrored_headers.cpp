@@ -1,13 +1,11 @@
 #include "agent/mcp/mirrored_headers.h"
 
-#include <openssl/evp.h>
-
 #include <algorithm>
 #include <cctype>
 #include <set>
-#include <vector>
 
 #include "base/error.h"
+#include "images/image_text.h"
 
 namespace benthic::mcp {
 namespace {
@@ -54,9 +52,7 @@ std::string header_value(std::string_view text) {
   const bool is_visible = std::ranges::all_of(text, [](unsigned char byte) { return byte >= ' ' && byte <= '~'; });
   const bool looks_encoded = text.starts_with(kEncodedStart) && text.ends_with(kEncodedEnd);
   if (is_visible && !looks_encoded && !text.starts_with(' ') && !text.ends_with(' ')) return std::string(text);
-  std::vector<unsigned char> encoded((text.size() + 2) / 3 * 4 + 1);
-  EVP_EncodeBlock(encoded.data(), reinterpret_cast<const unsigned char*>(text.data()), static_cast<int>(text.size()));
-  return fmt::format("{}{}{}", kEncodedStart, reinterpret_cast<const char*>(encoded.data()), kEncodedEnd);
+  return fmt::format("{}{}{}", kEncodedStart, to_base64(text), kEncodedEnd);
 }
 
 Headers argument_headers(const Json& schema, const Json& arguments) {

@@ -18,10 +18,15 @@ std::string text_at(const Value& object, const char* key) { return to_text(get_i
 
 Message message_from(const Value& given) {
   const std::string role = text_at(given, "role");
-  Message message{.text = text_at(given, "content"),
-                  .reasoning = text_at(given, "reasoning_content"),
+  Message message{.reasoning = text_at(given, "reasoning_content"),
                   .tool_call_id = text_at(given, "tool_call_id"),
                   .tool_name = text_at(given, "name")};
+  const Value content = get_item(given, "content");
+  if (!content.is_list()) message.text = to_text(content).bytes();
+  for (const Value& part : content.is_list() ? content.list() : jinja::List()) {
+    if (text_at(part, "type") == "image") message.add_image(Image::open(text_at(part, "image")));
+    message.text += text_at(part, "text");
+  }
   if (role == "system") message.role = Role::system;
   if (role == "assistant") message.role = Role::assistant;
   if (role == "tool") message.role = Role::tool;

@@ -1,5 +1,6 @@
 // `benthic agent` over the scripted model: scripted_agent MODEL --script FILE [the agent's flags]
-// MODEL gives the tokenizer and the template, and none of its weights. The file is a JSON list of [when, reply].
+// MODEL gives the tokenizer and the template, and no weights but those of its vision encoder.
+// The file is a JSON list of [when, reply].
 
 #include <cstdio>
 
@@ -7,6 +8,7 @@
 #include "base/file.h"
 #include "cli/agent.h"
 #include "compute/cpu/cpu_backend.h"
+#include "models/vision/encoder.h"
 #include "support/scripted_model.h"
 
 namespace benthic {
@@ -25,9 +27,12 @@ int run(CommandLine& line) {
   line.option("--script", script, "The rules").required();
   const std::unique_ptr<Backend> backend = make_cpu_backend({.threads = 1});
   std::optional<ScriptedModel> model;
+  std::optional<VisionEncoder> encoder;
   return run_agent(line, [&](const ModelFlags& flags, const Package& package) {
     model.emplace(*backend, package.tokenizer, read_script(script));
-    return std::make_shared<Engine>(*model, *backend, flags.options.engine);
+    EngineOptions options = flags.options.engine;
+    if (package.projector) options.encoder = &encoder.emplace(*package.projector, *backend);
+    return std::make_shared<Engine>(*model, *backend, options);
   });
 }
 
