@@ -138,3 +138,14 @@ def test_formats_follow_their_standards(probe):
         assert len(result["generated"]) > 50, name
         for text in result["generated"] if parse else []:
             parse(json.loads(text))
+
+
+def test_the_work_on_patterns_is_bounded_even_where_it_leaves_few_states(probe):
+    looks = "^" + "".join(f"(?=.*{letter})" for letter in "abcdefghi") + "(?=.*a)" * 2000
+    many = [{"pattern": f"(){{30000}}|{number}"} for number in range(200)]
+    usual = r"^(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?=.*\W)(?!.*password).{8,64}$"
+    tasks = [({"pattern": looks}, []), ({"anyOf": many}, []), ({"pattern": usual}, ['"Passw0rd!"', '"Password!"'])]
+    relaxed, refused, enforced = probe(tasks, walks=0)
+    assert "#/pattern cannot be enforced: it is too large" in relaxed["relaxed"][0]
+    assert "too complex" in refused["error"]
+    assert (enforced["relaxed"], enforced["accepted"]) == ([], [True, False])

@@ -11,13 +11,21 @@ namespace {
 
 using Kind = Regex::Kind;
 
+// For a pattern with all its look-aheads.
 constexpr size_t max_steps = 4'000'000;
+constexpr size_t steps_per_joined_state = 64;
+
+void add_steps(size_t& total, size_t steps) {
+  total += steps;
+  if (total > max_steps)
+    fail(ErrorKind::unsupported, "it is too large once its repetitions and look-aheads are written out");
+}
 
 // Thompson's construction, and the subset construction over it.
 class Determinizer {
  public:
   // The parts, one after the other, may match anywhere in the text unless they hold anchors.
-  explicit Determinizer(std::span<const Regex> parts) {
+  Determinizer(std::span<const Regex> parts, size_t& steps) : steps_(steps) {
     positions_.push_back({Kind::characters, &CharacterSet::everything(), {matched}});
     const uint32_t entry = add_sequence(parts, matched);
     start_ = add({Kind::choice, nullptr, {entry}});
@@ -52,10 +60,7 @@ class Determinizer {
     auto operator<=>(const Subset&) const = default;
   };
 
-  void spend(size_t steps) {
-    steps_ += steps;
-    if (steps_ > max_steps) fail(ErrorKind::unsupported, "it is too large once its repetitions are written out");
-  }
+  void spend(size_t steps) { add_steps(steps_, steps); }
 
   uint32_t add(Position position) {
     positions_.push_back(std::move(position));
@@ -156,7 +161,7 @@ class Determinizer {
   uint32_t start_ = 0;
   std::vector<uint32_t> visited_;  // the last visit to each position
   uint32_t visit_ = 0;
-  size_t steps_ = 0;
+  size_t& steps_;
 };
 
 void flatten(Regex regex, std::vector<Regex>& parts) {
@@ -174,27 +179,29 @@ std::optional<Language> as_counted_class(std::span<const Regex> parts) {
 
 }  // namespace
 
-Language texts_holding(Regex regex) {
+Language texts_holding(Regex regex, size_t& steps) {
   std::vector<Regex> parts;
   flatten(std::move(regex), parts);
-  const auto second_is = [&](Kind kind) {
-    return parts.size() > 1 && parts[0].kind == Kind::start && parts[1].kind == kind;
-  };
   // A look-ahead at the start is a second condition on the whole text.
   Language conditions;
-  while (second_is(Kind::start) || second_is(Kind::followed_by) || second_is(Kind::not_followed_by)) {
-    Regex look = std::move(parts[1]);
-    parts.erase(parts.begin() + 1);
-    if (look.kind == Kind::start) continue;
-    const Language ahead = texts_holding({.parts = {parts[0], std::move(look.parts[0])}});
-    conditions = look.kind == Kind::followed_by ? conditions & ahead : conditions - ahead.unrolled();
+  if (!parts.empty() && parts[0].kind == Kind::start) {
+    auto look = parts.begin() + 1;
+    for (; look != parts.end(); ++look) {
+      if (look->kind == Kind::start) continue;
+      if (look->kind != Kind::followed_by && look->kind != Kind::not_followed_by) break;
+      const Language ahead = texts_holding({.parts = {parts[0], std::move(look->parts[0])}}, steps);
+      conditions = look->kind == Kind::followed_by ? conditions & ahead : conditions - ahead.unrolled();
+      add_steps(steps, steps_per_joined_state * conditions.automaton().states().size());
+    }
+    parts.erase(parts.begin() + 1, look);
   }
   if (const auto counted = as_counted_class(parts)) return conditions & *counted;
-  return conditions & Language(Determinizer(parts).run());
+  return conditions & Language(Determinizer(parts, steps).run());
 }
 
 Language regex_matching(std::string_view pattern) {
-  return texts_holding({.parts = {{.kind = Kind::start}, parse_regex(pattern), {.kind = Kind::end}}});
+  size_t steps = 0;
+  return texts_holding({.parts = {{.kind = Kind::start}, parse_regex(pattern), {.kind = Kind::end}}}, steps);
 }
 
 }  // namespace benthic::grammar

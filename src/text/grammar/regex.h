@@ -11,7 +11,7 @@ namespace benthic::grammar {
 
 // The texts that the pattern matches as a whole.
 Language regex_matching(std::string_view pattern);
-// The texts that hold a match, as JSON Schema's `pattern` has it.
-Language texts_holding(Regex regex);
+// The texts that hold a match, as JSON Schema's `pattern` has it. `steps` starts at 0, and counts the work.
+Language texts_holding(Regex regex, size_t& steps);
 
 }  // namespace benthic::grammar

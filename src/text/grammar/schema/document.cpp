@@ -16,6 +16,7 @@ constexpr size_t max_keys = 4096;
 constexpr size_t max_steps = 2'000'000;
 constexpr size_t max_reports = 32;
 constexpr size_t steps_per_state = 8;
+constexpr size_t pattern_steps_per_step = 64;
 
 // Comes before parsing: copying a value recurses, and an ordered object is quadratic in its keys.
 void check_size(std::string_view text, std::string_view name) {
@@ -134,7 +135,10 @@ const Language* Document::pattern(const std::string& source) {
   if (const auto found = patterns_.find(source); found != patterns_.end()) return &found->second;
   const Regex regex = parse_regex(source);
   std::string reason;
-  const std::optional<Language> language = attempt([&] { return texts_holding(regex); }, &reason);
+  size_t steps = 0;
+  const std::optional<Language> language = attempt([&] { return texts_holding(regex, steps); }, &reason);
+  // Much work may leave few states.
+  spend(steps / pattern_steps_per_step);
   if (!language) fail(ErrorKind::unsupported, "{}", reason);
   return &patterns_.emplace(source, *language).first->second;
 }
