@@ -149,6 +149,12 @@ def test_a_banner_cannot_steer_the_terminal(benthic, mock, tmp_path):
     assert "not a message: Loading" in result.stderr and "\x1b" not in result.stderr
 
 
+@both_transports
+def test_half_a_surrogate_pair_and_nan_do_not_lose_a_result(use, mock, transport):
+    (result,) = use(mock(transport, "sloppy"), FIRST).results
+    assert json.loads(result) == {"cut": "\ufffd \U0001f600 NaN \\ud83d \ufffd", "numbers": [None] * 3}
+
+
 def test_a_tool_with_a_broken_schema_can_still_be_called(use, mock):
     events = use(mock("stdio", "odd-tools"), [call("dangling", text="a")])
     assert events.results == ["got a"]

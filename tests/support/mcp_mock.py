@@ -79,6 +79,11 @@ class Mock:
             image = {"type": "image", "mimeType": "image/png", "data": data}
             resource = {"type": "resource", "resource": {"uri": "a:b", "mimeType": "image/png", "blob": data}}
             return {"result": {"content": [{"type": "text", "text": "Taken."}, image, resource]}}
+        if name == "echo" and "sloppy" in self.quirks:
+            numbers = [float(word) for word in ("nan", "inf", "-inf")]
+            return {
+                "result": {"structuredContent": {"cut": "\ude00 \U0001f600 NaN \\ud83d \ud83d", "numbers": numbers}}
+            }
         if name == "variable":
             return {"result": text_result(os.environ.get(text, "unset"))}
         if name == "noise":
