@@ -16,7 +16,7 @@ class Embeddings:
     def __init__(
         self, rows: Iterable[Iterable[float]], *, columns: int | None = None, token: int | None = None
     ) -> None:
-        """With `columns`, they are a grid, and take positions as an image does. Where an id matters, each is `token`."""
+        """With `columns`, they are a grid and take positions as an image does. As an id, each counts as `token`."""
         packed = [_packed(row) for row in rows]
         widths = {len(row) // 4 for row in packed}
         if len(widths) > 1:

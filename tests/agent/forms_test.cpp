@@ -38,8 +38,10 @@ TEST(JsonForms, OpenAisSpellingIsReadToo) {
 
 TEST(JsonForms, AnErrorNamesTheField) {
   const auto error = [](const char* text) { return error_of([&] { conversation_from_json(text, "FILE"); }); };
-  EXPECT_EQ(error(R"({"messages": [{"role": "user", "content": []}]})"),
-            "FILE: messages[0].content: expected a string, but found a list");
+  EXPECT_EQ(error(R"({"messages": [{"role": "user", "content": {}}]})"),
+            "FILE: messages[0].content: expected a string, but found a dictionary");
+  EXPECT_THAT(error(R"([{"role": "user", "content": [{"type": "audio"}]}])"),
+              HasSubstr("content[0].type: 'audio' is not"));
   EXPECT_THAT(error(R"([{"role": "robot"}])"), HasSubstr("[0].role: 'robot' is not"));
   EXPECT_THAT(error(R"({"version": 2, "messages": []})"), HasSubstr("not 2; upgrade"));
   EXPECT_THAT(error(R"({"mcpServers": {}})"), HasSubstr("not a conversation"));

@@ -3,7 +3,9 @@
 The structures and numbers here are those of the first release, as a compiled program holds them. They never change.
 """
 
+import base64
 import ctypes as c
+import json
 import re
 import subprocess
 import sys
@@ -288,3 +290,25 @@ def test_a_cancelled_call_is_told_to_stop_and_its_late_answer_is_dropped(library
     assert library.job_answer(job, c.c_uint64(ticket), b"late", TERMINATED, 0) == 0
     assert library.until(job, DONE).result[0].finish == b"cancelled"
     library.job_free(job)
+
+
+def test_messages_are_made_of_parts(library, fixtures):
+    part = structure(type=c.c_int32, data=c.c_char_p, size=c.c_size_t)
+    image = (fixtures / "images" / "tall.jpg").read_bytes()
+    parts = (part * 3)(part(1, b"a", TERMINATED), part(2, image, len(image)), part(3, b"", 0))
+    asked = b'[{"role": "assistant", "tool_calls": [{"id": "c", "name": "f"}]}]'
+    conversation = library.make("conversation_from_json", asked, TERMINATED)
+    assert library.conversation_add_tool_result(conversation, b"c", b"plain", TERMINATED) == 0
+    assert library.conversation_add_tool_result_parts(conversation, b"c", parts, c.c_size_t(2)) == 0
+    status = library.conversation_add_parts(conversation, b"user", parts, c.c_size_t(3))
+    assert "parts[2] has the type 3" in library.outcome(status)
+
+    text = c.c_char_p()
+    assert library.conversation_to_json(conversation, c.byref(text), c.byref(c.c_size_t())) == 0
+    uri = "data:image/jpeg;base64," + base64.b64encode(image).decode()
+    assert [message["content"] for message in json.loads(text.value)["messages"][1:]] == [
+        "plain",
+        [{"type": "text", "text": "a"}, {"type": "image_url", "image_url": {"url": uri}}],
+    ]
+    library.free(text)
+    library.conversation_free(conversation)

@@ -116,6 +116,19 @@ def test_a_tool_shows_the_model_an_image(model, wide):
     assert "is a damaged PNG image" in result.text
 
 
+def test_base64_is_read_in_any_usual_spelling(model, fixtures):
+    def message(text):
+        return {"role": "user", "content": [{"type": "image_url", "image_url": "data:image/png;base64," + text}]}
+
+    for padding in b"", b"\0", b"\0\0":
+        file = (fixtures / "images" / "tall.jpg").read_bytes() + padding
+        for spelt in base64.b64encode(file), base64.urlsafe_b64encode(file).rstrip(b"="), base64.encodebytes(file):
+            assert Agent(model, messages=[message(spelt.decode())]).messages[0].content == (Image(file),)
+    for text, cause in ("AA!A", "not base64 at byte 2"), ("AAAAA", "cut short"), ("", "not a JPEG"):
+        with pytest.raises(benthic.Error, match=cause):
+            model.render([message(text)])
+
+
 def test_what_does_not_suit_the_model_is_refused_by_name(fixtures, model, wide, table):
     text_model = Model(fixtures / "models" / "qwen3", threads=1)
     linked = {"role": "user", "content": [{"type": "image_url", "image_url": {"url": "wide.png"}}]}

@@ -69,6 +69,7 @@ def test_facts_are_those_of_the_files(real, smollm):
         "input_embedding_size": config["hidden_size"],
         "layers": config["num_hidden_layers"],
         "has_chat_template": True,
+        "sees_images": False,
     }
 
 

@@ -1,5 +1,5 @@
-// Run by tests/e2e/test_examples.py, on three models and an image. The first calls `work`, then says "Done." and then "Again.".
-// The second calls `work` and then `check`. The third sees, and has random weights.
+// Run by tests/e2e/test_examples.py, on three models and an image. The first calls `work`, then says "Done." and then
+// "Again.". The second calls `work` and then `check`. The third sees, and has random weights.
 
 import benthic.*;
 import java.io.IOException;
