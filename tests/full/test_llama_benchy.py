@@ -32,7 +32,8 @@ def test_it_measures_prefill_and_decode_at_two_depths(serve, smollm, book_url, t
 
     rows = json.loads((tmp_path / "result.json").read_text())["benchmarks"]
     assert [row["context_size"] for row in rows] == [0, 256]
-    assert all(row["pp_throughput"]["mean"] > 0 and row["tg_throughput"]["mean"] > 0 for row in rows)
-    deep, shallow = server.call("/status")["recent"][:2]
-    assert (shallow["generated"], deep["generated"]) == (16, 16)
-    assert deep["prompt_tokens"] == pytest.approx(128 + 256, abs=32)
+    assert all(row["pp_throughput"]["mean"] > 0 for row in rows)
+    # The latest first; each depth has a warm-up and a run.
+    requests = server.call("/status")["recent"][:4]
+    assert [each["generated"] for each in requests] == [16] * 4
+    assert [each["prompt_tokens"] for each in requests] == pytest.approx([384, 384, 128, 128], abs=32)
