@@ -45,6 +45,11 @@ void ImageQueue::work(std::span<Sequence* const> sequences, double seconds) {
   for (Sequence* sequence : sequences) sequence->report_progress();
 }
 
+void ImageQueue::clear() {
+  kept_.clear();
+  job_.reset();
+}
+
 bool ImageQueue::supply_kept(Sequence& sequence) {
   const auto found = std::ranges::find(kept_, key_of(sequence), &Kept::key);
   if (found == kept_.end()) return false;

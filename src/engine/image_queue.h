@@ -23,7 +23,8 @@ class ImageQueue {
 
   // Works for about this long, and at least for one piece. The sequences each await an image, and the oldest is first.
   void work(std::span<Sequence* const> sequences, double seconds);
-  void clear() { kept_.clear(); }
+  // An image that a sequence still awaits starts again.
+  void clear();
   double seconds() const { return seconds_; }
 
  private:

@@ -25,8 +25,8 @@ Taps taps_for(int index, int from, int to) {
   const double step = static_cast<double>(from) / to;
   const double stretch = std::max(step, 1.0);
   const double centre = (index + 0.5) * step;
-  Taps taps{std::max(0, static_cast<int>(centre - 2 * stretch + 0.5))};
-  const int end = std::min(from, static_cast<int>(centre + 2 * stretch + 0.5));
+  Taps taps{std::max(0, static_cast<int>(std::lround(centre - 2 * stretch)))};
+  const int end = std::min(from, static_cast<int>(std::lround(centre + 2 * stretch)));
   const auto weight = [&](int at) { return cubic((at - centre + 0.5) / stretch); };
   double total = 0;
   for (int at = taps.first; at < end; ++at) total += weight(at);
