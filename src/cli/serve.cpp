@@ -6,6 +6,7 @@ namespace benthic {
 int serve_command(CommandLine& line) {
   ModelFlags model_flags(line);
   declare_disk_cache(line, model_flags.options.disk_cache);
+  declare_images(line, model_flags.images);
   ServeFlags flags(line, model_flags.options.engine);
   line.parse();
 

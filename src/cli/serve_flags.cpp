@@ -106,6 +106,7 @@ void ServeFlags::declare_access(CommandLine& line) {
   line.option("--allow-origin", "ORIGIN", list_reader(http_.allowed_origins),
               "Admit pages from here, such as http://localhost:3000; repeatable")
       .repeatable();
+  line.flag("--allow-image-urls", service_.fetching.is_allowed, "Fetch images from any http or https URL in a request");
 }
 
 void ServeFlags::declare_limits(CommandLine& line, EngineOptions& engine) {
@@ -154,6 +155,8 @@ ServedModel ServeFlags::describe(const Package& package, const std::string& give
   service_.reply = reply_flags_->options_for(package);
   service_.fixed_seed = reply_flags_->has_seed();
   service_.opening = chat_flags_->opening();
+  service_.fetching.bytes = http_.body_bytes;
+  service_.fetching.seconds = http_.timeout_seconds;
 
   ServedModel model = served_model(package);
   model.names = aliases_.empty() ? std::vector{default_name(given)} : aliases_;

@@ -105,6 +105,12 @@ HttpClient::HttpClient(const std::string& bearer_token) : connection_(std::make_
 
 HttpClient::~HttpClient() = default;
 
+void HttpClient::set_limits(double seconds, int redirects) {
+  // To libcurl, 0 is no limit.
+  connection_->set(CURLOPT_TIMEOUT_MS, static_cast<long>(std::clamp(seconds * 1000, 1.0, 1e9)));
+  connection_->set(CURLOPT_MAXREDIRS, static_cast<long>(redirects));
+}
+
 HttpResponse HttpClient::get(const std::string& url, uint64_t offset, const BodySink& sink) {
   Connection& connection = *connection_;
   Transfer transfer{sink};

@@ -30,6 +30,9 @@ class HttpClient {
   explicit HttpClient(const std::string& bearer_token);
   ~HttpClient();
 
+  // For each later request: its time from start to end, and the redirects that it may follow.
+  void set_limits(double seconds, int redirects);
+
   // Asks for the bytes from `offset` on, follows redirects, and gives `sink` the body if the response is ok().
   // Throws an Error of kind network if there is no response, or if it stalls or is cut short.
   HttpResponse get(const std::string& url, uint64_t offset, const BodySink& sink);

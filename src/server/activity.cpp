@@ -31,6 +31,7 @@ void complete(ReplyRecord& record, const Result& result) {
   record.reused = result.reused;
   record.computed = result.computed;
   record.generated = static_cast<int>(result.tokens.size());
+  record.images_encoded = result.images_encoded;
   record.drafted = result.drafted;
   record.drafts_accepted = result.drafts_accepted;
   record.diverged_at = result.diverged_at;
@@ -47,6 +48,7 @@ void Totals::add(const ReplyRecord& record) {
   reused += record.reused;
   computed += record.computed;
   generated += record.generated;
+  images_encoded += record.images_encoded;
   drafted += record.drafted;
   drafts_accepted += record.drafts_accepted;
   prefill_seconds += record.prefill_seconds;
@@ -113,14 +115,14 @@ void Activity::withdraw(Ticket ticket) {
   running_.erase(ticket);
 }
 
-int Activity::seen_length(std::string_view salt, std::span<const Token> prompt) const {
+int Activity::seen_length(std::string_view salt, const Prompt& prompt) const {
   const Hash key = key_of(salt);
   const std::lock_guard lock(mutex_);
   const Tenant* tenant = tenants_.find(key);
   return tenant != nullptr ? tenant->prompts.longest_start_of(prompt) : 0;
 }
 
-void Activity::note_seen(std::string_view salt, std::span<const Token> prompt) {
+void Activity::note_seen(std::string_view salt, const Prompt& prompt) {
   const Hash key = key_of(salt);
   const std::lock_guard lock(mutex_);
   tenants_.use(key).prompts.add(prompt);

@@ -29,6 +29,7 @@ struct ReplyRecord {
   int reused = 0;
   int computed = 0;
   int generated = 0;
+  int images_encoded = 0;
   int drafted = 0;
   int drafts_accepted = 0;
   std::optional<int> diverged_at;
@@ -46,6 +47,7 @@ struct Totals {
   int64_t reused = 0;
   int64_t computed = 0;
   int64_t generated = 0;
+  int64_t images_encoded = 0;
   int64_t drafted = 0;
   int64_t drafts_accepted = 0;
   double prefill_seconds = 0;
@@ -96,8 +98,8 @@ class Activity {
   void withdraw(Ticket ticket);
 
   // See SeenPrompts.
-  int seen_length(std::string_view salt, std::span<const Token> prompt) const;
-  void note_seen(std::string_view salt, std::span<const Token> prompt);
+  int seen_length(std::string_view salt, const Prompt& prompt) const;
+  void note_seen(std::string_view salt, const Prompt& prompt);
   void note_miss(std::string_view salt, const std::string& id, const Miss& miss);
 
   // For how long there has been work and no step, given the engine's count of steps.

@@ -10,8 +10,19 @@ namespace {
 constexpr size_t kMostPrompts = 256;
 constexpr size_t kTailTokens = 64;
 
-Hash hash_of(std::span<const Token> tokens) { return hash_bytes(std::as_bytes(tokens)); }
-Hash hash_of_tail(std::span<const Token> tokens) { return hash_of(tokens.last(std::min(tokens.size(), kTailTokens))); }
+// Of the prompt's first `length` tokens.
+Hash hash_of_tail(const Prompt& prompt, size_t length) {
+  return hash_bytes(std::as_bytes(std::span(prompt.tokens).first(length).last(std::min(length, kTailTokens))));
+}
+
+Hash hash_of(const Prompt& prompt, int length) {
+  Hasher hasher;
+  hasher.add_bytes(std::as_bytes(std::span(prompt.tokens).first(length)));
+  for (const auto& [start, insert] : prompt.inserts) {
+    if (start < length) hasher.add(insert.content);
+  }
+  return hasher.finish();
+}
 
 std::optional<MissReason> reason_for(const PromptFacts& prompt, const Result& result) {
   if (!prompt.reads_cache) return MissReason::cache_off;
@@ -78,19 +89,20 @@ std::string explain(const Miss& miss) {
   return "The request asked for the whole prompt to be computed.";
 }
 
-void SeenPrompts::add(std::span<const Token> prompt) {
-  const Fingerprint added{static_cast<int>(prompt.size()), hash_of_tail(prompt), hash_of(prompt)};
+void SeenPrompts::add(const Prompt& prompt) {
+  const int length = static_cast<int>(prompt.tokens.size());
+  const Fingerprint added{length, hash_of_tail(prompt, length), hash_of(prompt, length)};
   std::erase(prompts_, added);
   prompts_.push_front(added);
   if (prompts_.size() > kMostPrompts) prompts_.pop_back();
 }
 
-int SeenPrompts::longest_start_of(std::span<const Token> prompt) const {
+int SeenPrompts::longest_start_of(const Prompt& prompt) const {
   int longest = 0;
   for (const Fingerprint& seen : prompts_) {
-    if (seen.length <= longest || seen.length > std::ssize(prompt)) continue;
-    const std::span<const Token> start = prompt.first(seen.length);
-    if (hash_of_tail(start) == seen.tail && hash_of(start) == seen.whole) longest = seen.length;
+    if (seen.length <= longest || seen.length > std::ssize(prompt.tokens)) continue;
+    if (hash_of_tail(prompt, seen.length) == seen.tail && hash_of(prompt, seen.length) == seen.whole)
+      longest = seen.length;
   }
   return longest;
 }

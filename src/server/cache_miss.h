@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/hash.h"
+#include "chat/prompt.h"
 #include "engine/request.h"
 
 // Why a prompt was computed instead of being reused.
@@ -44,15 +45,15 @@ std::string explain(const Miss& miss);
 // Recognises the latest prompts at the start of a new one, without holding their tokens.
 class SeenPrompts {
  public:
-  void add(std::span<const Token> prompt);
+  void add(const Prompt& prompt);
   // The length of the longest one that `prompt` starts with, or 0.
-  int longest_start_of(std::span<const Token> prompt) const;
+  int longest_start_of(const Prompt& prompt) const;
 
  private:
   struct Fingerprint {
     int length = 0;
-    Hash tail;  // of the last few tokens, which is enough to rule out most
-    Hash whole;
+    Hash tail;   // of the last few tokens, which is enough to rule out most
+    Hash whole;  // with the images, whose tokens are all alike
 
     bool operator==(const Fingerprint&) const = default;
   };

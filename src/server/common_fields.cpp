@@ -7,11 +7,14 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "server/service.h"
+
 namespace benthic {
 namespace {
 
 constexpr size_t kMostStopStrings = 256;
 constexpr size_t kLongestStopString = 4096;
+constexpr size_t kLongestBiasedText = 4096;
 constexpr int kLongestDraft = 256;
 constexpr int kLargestInteger = std::numeric_limits<int>::max();
 // Far beyond any use, and far within a float.
@@ -41,13 +44,18 @@ float read_bias(const Field& field) {
   return bias <= kBanningBias ? -INFINITY : static_cast<float>(bias);
 }
 
+std::vector<Token> tokens_of_text(const std::string& text, const Field& list, const Tokenizer& tokenizer) {
+  if (text.size() > kLongestBiasedText) list.refuse(fmt::format("has a text of over {} bytes", kLongestBiasedText));
+  return tokenizer.encode(text);
+}
+
 // A key is a token's id, or text whose tokens all get the bias.
-std::vector<Token> tokens_of_key(const std::string& key, const Field& entry, const Tokenizer& tokenizer) {
+std::vector<Token> tokens_of_key(const std::string& key, const Field& list, const Tokenizer& tokenizer) {
   int64_t id = 0;
   const auto [end, problem] = std::from_chars(key.data(), key.data() + key.size(), id);
-  if (key.empty() || end != key.data() + key.size()) return tokenizer.encode(key);
+  if (key.empty() || end != key.data() + key.size()) return tokens_of_text(key, list, tokenizer);
   if (problem != std::errc() || id < 0 || id >= std::ssize(tokenizer)) {
-    entry.refuse(fmt::format("names no token; this model's are 0 to {}", tokenizer.size() - 1));
+    list[key].refuse(fmt::format("names no token; this model's are 0 to {}", tokenizer.size() - 1));
   }
   return {static_cast<Token>(id)};
 }
@@ -57,15 +65,19 @@ void read_logit_bias(const Field& field, const Tokenizer& tokenizer, std::vector
   const auto add = [&](const std::vector<Token>& tokens, const Field& bias) {
     const float amount = read_bias(bias);
     for (const Token token : tokens) biases.push_back({token, amount});
+    // Every reply gets a copy.
+    if (biases.size() > tokenizer.size()) field.refuse("names more tokens than the model has");
   };
   if (!field.is_array()) {
-    for (const auto& [key, bias] : field.members()) add(tokens_of_key(key, bias, tokenizer), bias);
+    for (const auto& [key, bias] : field.members()) add(tokens_of_key(key, field, tokenizer), bias);
     return;
   }
   for (const Field& entry : field.items()) {
     const std::vector<Field> pair = entry.items();
     if (pair.size() != 2) entry.refuse("must be a token and its bias");
-    add(pair[0].is_text() ? tokenizer.encode(pair[0].text()) : std::vector{read_token(pair[0], tokenizer)}, pair[1]);
+    add(pair[0].is_text() ? tokens_of_text(pair[0].text(), field, tokenizer)
+                          : std::vector{read_token(pair[0], tokenizer)},
+        pair[1]);
   }
 }
 
@@ -96,7 +108,6 @@ void read_speculation(const Field& body, Speculation& speculation) {
   speculation.min_tokens = std::min(speculation.min_tokens, speculation.max_tokens);
 }
 
-// A shape in the request replaces the server's default, of either kind.
 void read_shape(const Field& body, ReplyOptions& options) {
   const std::string grammar = body["grammar"].text_or("");
   const Field schema = body["json_schema"];
@@ -171,6 +182,18 @@ std::vector<Token> read_tokens(const Field& field, const Tokenizer& tokenizer, b
     const std::vector<Token> encoded = tokenizer.encode(part.text(), {.add_bos = add_bos && tokens.empty()});
     tokens.insert(tokens.end(), encoded.begin(), encoded.end());
   }
+  return tokens;
+}
+
+std::vector<Token> read_prompt_tokens(const Field& field, const Service& service) {
+  if (service.shifts_context()) return read_tokens(field, service.tokenizer());
+  std::string text = field.is_text() ? field.text() : "";
+  if (field.is_array()) {
+    for (const Json& part : field.json()) text += part.is_string() ? part.get_ref<const std::string&>() : "";
+  }
+  service.check_bytes(text);
+  std::vector<Token> tokens = read_tokens(field, service.tokenizer());
+  service.check_tokens(tokens.size());
   return tokens;
 }
 

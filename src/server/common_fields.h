@@ -8,6 +8,8 @@
 // The fields that mean the same in every protocol. What a request leaves out keeps its value.
 namespace benthic {
 
+class Service;
+
 // temperature, top_k, top_p, min_p, repeat_penalty or repetition_penalty, repeat_last_n, presence_penalty,
 // frequency_penalty, seed, logit_bias, stop, ignore_eos, cache_prompt, cache_salt, n_keep, grammar, json_schema,
 // reasoning_budget, and speculative.n_max, .n_min and .p_min, whether dotted or nested.
@@ -24,6 +26,8 @@ Token read_token(const Field& field, const Tokenizer& tokenizer);
 // A string, or a list of ids and strings. Control tokens in a string count as such. With `add_bos`, a prompt that
 // starts with a string starts with BOS if the model asks for one.
 std::vector<Token> read_tokens(const Field& field, const Tokenizer& tokenizer, bool add_bos = true);
+// The same, for a prompt. One that cannot fit is refused here, before anything is copied for each of its replies.
+std::vector<Token> read_prompt_tokens(const Field& field, const Service& service);
 
 // llama.cpp's `timings`: cache_n (reused), prompt_n (computed), prompt_ms, prompt_per_token_ms, prompt_per_second, the
 // same four for predicted, and draft_n and draft_n_accepted if anything was drafted.

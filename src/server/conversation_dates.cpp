@@ -8,7 +8,10 @@ std::time_t ConversationDates::date_for(const Conversation& conversation, std::t
   const std::vector<Message>& messages = conversation.messages;
   const auto first_reply = std::ranges::find(messages, Role::assistant, &Message::role);
   Hasher opening;
-  for (auto message = messages.begin(); message != first_reply; ++message) opening.add_text(message->text);
+  for (auto message = messages.begin(); message != first_reply; ++message) {
+    opening.add_text(message->text);
+    for (const PlacedImage& placed : message->images) opening.add(placed.image.digest());
+  }
 
   const std::lock_guard lock(mutex_);
   std::time_t& date = dates_.use(opening.finish());

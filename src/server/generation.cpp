@@ -72,7 +72,7 @@ Request Generation::State::request_for(Choice& choice, int number) {
                                              [this, &choice](Reply reply) { finish(choice, std::move(reply)); });
   request.sampling.choice = number;
   choice.leads = number == 0;
-  if (choice.leads) choice.seen = context_.activity.seen_length(request.cache_salt, job.prompt.tokens);
+  if (choice.leads) choice.seen = context_.activity.seen_length(request.cache_salt, job.prompt);
   if (job.score_prompt) {
     request.on_logits = [this, &choice, &job](int position, std::span<const float> logits) {
       if (position + 1 >= std::ssize(job.prompt.tokens)) return;
@@ -206,7 +206,7 @@ void Generation::State::conclude(const Choice& choice) {
   if (const std::optional<Miss> miss = diagnose(prompt, result)) {
     context_.activity.note_miss(request.cache_salt, exchange_.request().id, *miss);
   }
-  if (request.use_cache && !result.truncated) context_.activity.note_seen(request.cache_salt, job.prompt.tokens);
+  if (request.use_cache && !result.truncated) context_.activity.note_seen(request.cache_salt, job.prompt);
 }
 
 void Generation::State::write_note() const {
@@ -215,6 +215,7 @@ void Generation::State::write_note() const {
   const ReplyRecord& first = choices_.front().record;
   std::string note = fmt::format("prompt={} reused={} computed={} generated={}", totals.prompt_tokens, totals.reused,
                                  totals.computed, totals.generated);
+  if (totals.images_encoded > 0) note += fmt::format(" images_encoded={}", totals.images_encoded);
   if (submitted_ > 1) return exchange_.note(fmt::format("{} replies={}", note, submitted_));
   if (first.diverged_at) note += fmt::format(" diverged_at={}", *first.diverged_at);
   exchange_.note(fmt::format("{} queue={:.3f}s prefill={:.3f}s decode={:.3f}s finish={}", note, first.queue_seconds,

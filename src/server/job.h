@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "chat/message.h"
@@ -22,6 +23,15 @@ struct Job {
   bool score_prompt = false;
   // What the prompt was rendered from, so that the next turn can be prepared while the server is idle.
   std::optional<Conversation> conversation;
+
+  // A prompt whose bytes prove that it cannot fit is left without tokens, and Service::start refuses it.
+  struct Oversize {
+    size_t least_tokens = 0;
+    std::function<size_t()> count_tokens;
+  };
+  std::optional<Oversize> oversize;
+
+  size_t count_prompt_tokens() const { return oversize ? oversize->count_tokens() : prompt.tokens.size(); }
 };
 
 }  // namespace benthic

@@ -91,6 +91,7 @@ void add_replies(Exposition& out, Activity::Overall overall) {
   out.counter("benthic_reused_tokens_total", totals.reused, "Prompt tokens that came from the cache.");
   out.counter("benthic_computed_tokens_total", totals.computed, "Prompt tokens that went through the model.");
   out.counter("benthic_generated_tokens_total", totals.generated, "Tokens in the replies.");
+  out.counter("benthic_images_encoded_total", totals.images_encoded, "Images that went through the vision encoder.");
   out.counter("benthic_drafted_tokens_total", totals.drafted, "Tokens that speculation proposed.");
   out.counter("benthic_accepted_tokens_total", totals.drafts_accepted, "Drafted tokens that were right.");
   out.counter("benthic_prefill_seconds_total", totals.prefill_seconds, "Time that replies spent on their prompts.");

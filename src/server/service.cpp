@@ -10,6 +10,7 @@
 #include "server/conversation_dates.h"
 #include "server/generation_state.h"
 #include "server/http/http_error.h"
+#include "server/token_floor.h"
 
 namespace benthic {
 namespace {
@@ -18,8 +19,24 @@ namespace {
 constexpr int kInputsAtOnce = 32;
 // GGUF's pooling_type.
 constexpr int kMeanPooling = 1;
+// A smaller prompt is always tokenised, so that its refusal has the exact count, by which agents trim their history.
+constexpr size_t kHugeBytes = 1 << 20;
 
 using Queueing = Generation::State::Queueing;
+
+// Roughly what a template is given.
+size_t bytes_of(const Conversation& conversation) {
+  constexpr size_t kFrame = 32;  // around a message, a call or a tool
+  size_t bytes = conversation.template_arguments.size();
+  for (const Message& message : conversation.messages) {
+    bytes += kFrame + message.text.size() + message.reasoning.size();
+    for (const ToolCall& call : message.tool_calls) bytes += kFrame + call.name.size() + call.arguments.size();
+  }
+  for (const Tool& tool : conversation.tools) {
+    bytes += kFrame + tool.name.size() + tool.description.size() + tool.parameters.size();
+  }
+  return bytes;
+}
 
 // Adds up the hidden rows that the pooling covers.
 void pool_into(std::vector<float>& sum, Pooling pooling, Job& job) {
@@ -53,6 +70,7 @@ class Service::Implementation {
   Implementation(Engine& engine, ServedModel served, ServiceOptions given)
       : model(std::move(served)),
         options(std::move(given)),
+        token_floor(model.tokenizer),
         generations{engine, Replier(model.tokenizer), options.parallel + options.queue, options.keep_alive_seconds},
         stepper([&engine](const std::stop_token& stop) { engine.serve(stop); }) {
     if (model.formats) generations.next_turns.emplace(engine, *model.formats);
@@ -88,8 +106,18 @@ class Service::Implementation {
     }
   }
 
+  // As TokenFloor::beyond.
+  size_t least_tokens(std::string_view text) const {
+    return text.size() < kHugeBytes ? 0 : token_floor.beyond(generations.engine.context(), text);
+  }
+
+  [[noreturn]] void refuse_oversize(size_t least) const {
+    throw HttpError(HttpError::Overflow{static_cast<int>(least), generations.engine.context(), true});
+  }
+
   const ServedModel model;
   const ServiceOptions options;
+  const TokenFloor token_floor;
   ConversationDates dates;
   GenerationContext generations;
   std::jthread stepper;
@@ -105,12 +133,14 @@ const Engine& Service::engine() const { return implementation_->generations.engi
 const Activity& Service::activity() const { return implementation_->generations.activity; }
 int Service::context() const { return engine().context(); }
 
-Conversation Service::new_conversation() const {
-  return {.thinking = options().opening.thinking, .template_arguments = options().opening.template_arguments};
+void Service::check_bytes(std::string_view text) const {
+  if (const size_t least = implementation_->least_tokens(text)) implementation_->refuse_oversize(least);
 }
 
-Prompt Service::render(const Conversation& conversation, Ending ending) const {
-  return implementation_->formats().render(implementation_->completed(conversation), ending);
+void Service::check_tokens(size_t count) const { implementation_->check_length(count, false); }
+
+Conversation Service::new_conversation() const {
+  return {.thinking = options().opening.thinking, .template_arguments = options().opening.template_arguments};
 }
 
 std::string Service::render_text(const Conversation& conversation, Ending ending) const {
@@ -120,7 +150,19 @@ std::string Service::render_text(const Conversation& conversation, Ending ending
 
 Job Service::chat_job(Conversation conversation, Ending ending) const {
   conversation = implementation_->completed(std::move(conversation));
-  Job job = implementation_->job_for(implementation_->formats().render(conversation, ending));
+  const ChatFormat& format = implementation_->formats().of(conversation);
+  if (!shifts_context() && bytes_of(conversation) >= kHugeBytes) {
+    // Only the rendered text counts, for a template may leave much out, such as earlier reasoning.
+    if (const size_t least =
+            implementation_->least_tokens(format.chat_template().render(conversation, ending).bytes())) {
+      Job job = implementation_->job_for({.tools = conversation.tools});
+      job.oversize = {least, [&format, whole = std::move(conversation), ending] {
+                        return format.render(whole, ending).tokens.size();
+                      }};
+      return job;
+    }
+  }
+  Job job = implementation_->job_for(format.render(conversation, ending));
   if (ending == Ending::reply) job.conversation = std::move(conversation);
   return job;
 }
@@ -139,6 +181,7 @@ Generation Service::start(std::vector<Job> jobs, Exchange& exchange) {
   GenerationContext& generations = implementation_->generations;
   int64_t choices = 0;
   for (Job& job : jobs) {
+    if (job.oversize) implementation_->refuse_oversize(job.oversize->least_tokens);
     Request& request = job.options.request;
     request.max_tokens = std::min(request.max_tokens, options().reply.request.max_tokens);
     if (job.score_prompt) request.context_shift = false;
@@ -156,6 +199,7 @@ Generation Service::start(std::vector<Job> jobs, Exchange& exchange) {
 }
 
 std::vector<Token> Service::embedding_tokens(std::string_view text) const {
+  check_bytes(text);
   std::vector<Token> tokens = tokenizer().encode(text, {.add_bos = true});
   const std::optional<Token> eos = tokenizer().eos();
   if (model().embeds_with_eos && eos && (tokens.empty() || tokens.back() != *eos)) tokens.push_back(*eos);

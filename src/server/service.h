@@ -52,6 +52,14 @@ struct ServiceOptions {
   int queue = 256;                                    // replies that may wait beyond those
   double keep_alive_seconds = 10;
   double stuck_seconds = 300;  // a step that takes longer fails the health check
+
+  // Of images at http and https URLs. The limits are for all of a request's together.
+  struct Fetching {
+    bool is_allowed = false;
+    uint64_t bytes = 0;
+    double seconds = 0;
+  };
+  Fetching fetching;
 };
 
 struct EmbeddingJob {
@@ -73,12 +81,17 @@ class Service {
   const ServiceOptions& options() const;
   // Each request's limit in tokens, for its prompt and reply together.
   int context() const;
+  bool sees_images() const { return model().formats && model().formats->takes_images(); }
+  // Whether a prompt beyond the context is cut instead of being refused.
+  bool shifts_context() const { return options().reply.request.context_shift; }
+  // Each throws an overflow, whatever shifts_context() says. The first is quick, and passes all but a huge text.
+  void check_bytes(std::string_view text) const;
+  void check_tokens(size_t count) const;
 
   // Empty, with the server's settings for thinking and template arguments.
   Conversation new_conversation() const;
-  // Does not wait for the model. The service chooses the date. Throws if there is no template, or if it refuses.
-  Prompt render(const Conversation& conversation, Ending ending = Ending::reply) const;
-  // The text that the tokens of render() spell.
+  // The prompt as text, with one placeholder for each image. Like chat_job(), it does not wait for the model, chooses
+  // the date, and throws if there is no template or if that refuses.
   std::string render_text(const Conversation& conversation, Ending ending = Ending::reply) const;
 
   Job chat_job(Conversation conversation, Ending ending = Ending::reply) const;

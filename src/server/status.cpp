@@ -62,6 +62,7 @@ std::string status_json(const Service& service, std::string_view cache_salt) {
   return dump({{"version", BENTHIC_VERSION},
                {"model", service.name()},
                {"context", service.context()},
+               {"vision", service.sees_images()},
                {"uptime", service.activity().uptime()},
                {"engine", {{"running", engine.running}, {"waiting", engine.waiting}}},
                {"cache",

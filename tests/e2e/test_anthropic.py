@@ -56,6 +56,7 @@ RULES = [
     ("9 degrees", "It is 9 degrees."),
     ("Both", call_text("weather", city="Oslo") + "\n" + call_text("clock")),
     ("Long call", call_text("weather", city="Llanfair " * 30)),
+    ("Grains", call_text("count", grains=98765432109876543210)),
     ("Depth", thought("Free prose.") + '{"metres": 4000}'),
     ("Ramble", "on and " * 300),
     *((f"step {step}", thought(f"File {step} is next.") + call_text("Read", path=f"{step}.py")) for step in range(5)),
@@ -228,6 +229,11 @@ def test_a_schema_shapes_the_answer_and_leaves_thinking_free(api):
     assert ask(api, "Hello", output_config={"format": shape}, temperature=0)["content"] == [text('"deep"')]
 
 
+def test_a_long_number_in_a_call_is_not_rounded(api):
+    (call,) = ask(api, "Grains", tools=[tool("count", grains={"type": "integer"})])["content"]
+    assert call["input"] == {"grains": 98765432109876543210}
+
+
 def test_every_kind_of_history_reaches_the_prompt_in_place(api):
     document = {"type": "document", "title": "Log", "source": {"type": "text", "data": "Calm."}}
     found = {"type": "search_result", "title": "Tides", "source": "almanac", "content": [text("High at 6.")]}
@@ -333,6 +339,9 @@ def test_rounds_in_claude_codes_shape_keep_their_cache(api, display):
         ({"thinking": {"type": "hard"}}, "thinking.type"),
         ({"thinking": {"type": "enabled", "budget_tokens": -1}}, "thinking.budget_tokens"),
         ({"tools": [{"name": "f", "input_schema": []}]}, "tools[0].input_schema"),
+        ({"grammar": 'root ::= "a"', "output_format": {"type": "json_schema", "schema": {}}}, "output_format"),
+        ({"tools": [tool("")]}, "tools[0].name"),
+        ({"tools": [tool("f"), tool("f")]}, "tools[1].name"),
         ({"tool_choice": {"type": "any"}}, "no tools"),
         ({"tools": TOOLS, "tool_choice": {"type": "tool", "name": "f"}}, "tool_choice.name"),
         ({"output_config": {"format": {"type": "json_schema", "schema": {"$ref": "#/nowhere"}}}}, "nowhere"),

@@ -162,6 +162,10 @@ def test_a_missing_sampler_is_named_in_the_log(api):
         ("/completion", {"prompt": "a", "n_probs": 1, "post_sampling_probs": True}, "post_sampling_probs"),
         ("/completion", {"prompt": "a", "lora": [{"id": 0, "scale": 1}]}, "lora"),
         ("/completion", {"prompt": "a", "stream": True, "grammar": "root ::= missing"}, "missing"),
+        ("/completion", {"prompt": "a", "response_fields": ["prompt"] * 257}, "response_fields"),
+        ("/completion", {"prompt": "a", "logit_bias": [["a" * 4097, 1]]}, "logit_bias"),
+        ("/completion", {"prompt": "a", "logit_bias": [["1" * 4000, 1]] * 13}, "logit_bias"),
+        ("/tokenize", {"content": "1" * (2**20 + 1), "with_pieces": True}, "with_pieces"),
         ("/infill", {"input_prefix": "a"}, "input_suffix"),
         ("/detokenize", {"tokens": [-1]}, "tokens[0]"),
         ("/apply-template", {}, "messages"),
@@ -199,6 +203,12 @@ def test_apply_template_gives_the_prompt_as_text(api):
     assert api.call("/apply-template", {"messages": messages}) == {
         "prompt": "<|im_start|>system\nBe brief.<|im_end|>\n<|im_start|>user\nHi<|im_end|>\n<|im_start|>assistant\n"
     }
+
+
+def test_apply_template_ends_as_the_request_says(api):
+    messages = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Well"}]
+    for fields, ending in [({"continue_final_message": True}, ""), ({"add_generation_prompt": False}, "<|im_end|>\n")]:
+        assert api.call("/apply-template", {"messages": messages, **fields})["prompt"].endswith(f"\nWell{ending}")
 
 
 def test_props_describe_the_server(api, smollm):

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/file.h"
 #include "server/openai/custom_tools.h"
 #include "server/openai/response_store.h"
 #include "text/utf8.h"
@@ -59,6 +60,21 @@ TEST(ResponseStore, CountsTheBytesOfHistories) {
 
   store.add({.id = "after removal", .body = third});
   EXPECT_TRUE(store.find("call", ""));
+}
+
+TEST(ResponseStore, CountsAnImageOnceForAsLongAsAnyResponseHoldsIt) {
+  // What follows the end of a PNG file is not read.
+  const std::string file = read_file("fixtures/images/wide.png") + std::string(ResponseStore::kMostBytes / 3, 'x');
+  const auto with_new_image = [&] { return std::vector<Message>{{.images = {{0, Image(file, "the image")}}}}; };
+  const std::vector<Message> chain = with_new_image();
+  ResponseStore store;
+  for (const char* id : {"1", "2", "3"}) store.add({.id = id, .input = chain});
+  store.add({.id = "other", .input = with_new_image()});
+  for (const char* id : {"1", "2", "3", "other"}) EXPECT_TRUE(store.find(id, "")) << id;
+
+  store.add({.id = "last", .input = with_new_image()});
+  for (const char* id : {"1", "2", "3"}) EXPECT_FALSE(store.find(id, "")) << id;
+  EXPECT_TRUE(store.find("other", ""));
 }
 
 TEST(ResponseStore, KeepsTheNewestEvenIfItIsTooLarge) {

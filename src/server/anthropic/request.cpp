@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "server/anthropic/messages.h"
 #include "server/common_fields.h"
@@ -16,12 +17,15 @@ namespace {
 std::vector<Tool> read_tools(const Field& list, Exchange& exchange) {
   const std::vector<Field> items = list.items();
   std::vector<Tool> tools;
+  std::set<std::string> names;
   for (const Field& item : items) {
     if (item["type"].text_or("custom") != "custom") continue;
     tools.push_back({.name = item["name"].required().text(),
                      .description = item["description"].text_or(""),
                      .parameters = item["input_schema"] ? item["input_schema"].object_text() : "",
                      .strict = item["strict"].boolean_or(false)});
+    if (tools.back().name.empty()) item["name"].refuse("must not be empty");
+    if (!names.insert(tools.back().name).second) item["name"].refuse("is the name of an earlier tool");
   }
   if (tools.size() == items.size()) return tools;
   // With nothing left to call, the model would make up what the tool was meant to find.
@@ -60,10 +64,10 @@ bool wants_thinking(const Field& thinking, std::optional<bool> servers_choice) {
   return type != "disabled";
 }
 
-void read_output_format(const Field& format, ReplyOptions& options) {
+void read_output_format(const Field& body, const Field& format, ReplyOptions& options) {
   if (!format) return;
   if (format["type"].required().text() != "json_schema") format["type"].refuse("must be json_schema");
-  options.json_schema = format["schema"].required().object_text();
+  openai::read_answer_format(body, format, options);
   options.strict_schema = true;
 }
 
@@ -81,7 +85,8 @@ Ending settle_ending(std::vector<Message>& messages) {
 
 Job read_job(const Field& body, const Service& service, Exchange& exchange) {
   Conversation conversation = service.new_conversation();
-  conversation.messages = read_messages(body);
+  ImageReader images(service);
+  conversation.messages = read_messages(body, images);
   conversation.tools = read_tools(body["tools"], exchange);
   conversation.thinking = wants_thinking(body["thinking"], conversation.thinking);
   if (*conversation.thinking) openai::read_reasoning_effort(body["output_config"]["effort"], service, conversation);
@@ -94,7 +99,7 @@ Job read_job(const Field& body, const Service& service, Exchange& exchange) {
   read_max_tokens(body["max_tokens"], options);
   read_stop_strings(body["stop_sequences"], options);
   read_tool_choice(body["tool_choice"], job.prompt.tools, options);
-  read_output_format(body["output_config"]["format"].otherwise(body["output_format"]), options);
+  read_output_format(body, body["output_config"]["format"].otherwise(body["output_format"]), options);
   if (const Field budget = body["thinking"]["budget_tokens"]) options.reasoning_budget = budget.integer(0);
   return job;
 }

@@ -1,5 +1,8 @@
 #include "server/anthropic/response.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -15,8 +18,16 @@ Json thinking_block(std::string_view thinking, std::string_view signature) {
 
 Json text_block(std::string_view text) { return {{"type", "text"}, {"text", text}}; }
 
-Json tool_use_block(const ToolCall& call, Json input) {
-  return {{"type", "tool_use"}, {"id", call.id}, {"name", call.name}, {"input", std::move(input)}};
+Json tool_use_block(const ToolCall& call) {
+  return {{"type", "tool_use"}, {"id", call.id}, {"name", call.name}, {"input", Json::object()}};
+}
+
+// `value` is JSON already, and takes the place of the member `key`. The object has other members.
+std::string dump_with(Json object, const char* key, std::string_view value) {
+  object.erase(key);
+  std::string text = dump(object);
+  text.pop_back();
+  return fmt::format(R"({},"{}":{}}})", text, key, value);
 }
 
 std::string signature_of(std::string_view reasoning, const ResponseOptions& options) {
@@ -49,11 +60,10 @@ Json ending(const Reply& reply) {
           {"stop_sequence", reply.stop_string ? Json(*reply.stop_string) : Json()}};
 }
 
-Json message(const ResponseOptions& options, Json content, Json usage) {
-  return {{"id", random_id("msg_")},       {"type", "message"},
-          {"role", "assistant"},           {"model", options.model},
-          {"content", std::move(content)}, {"stop_reason", nullptr},
-          {"stop_sequence", nullptr},      {"usage", std::move(usage)}};
+Json message(const ResponseOptions& options, Json usage) {
+  return {{"id", random_id("msg_")},  {"type", "message"},        {"role", "assistant"},
+          {"model", options.model},   {"content", Json::array()}, {"stop_reason", nullptr},
+          {"stop_sequence", nullptr}, {"usage", std::move(usage)}};
 }
 
 // Turns a generation's events into the protocol's, with one content block open at a time.
@@ -72,7 +82,7 @@ class MessageStream {
         if (open_ != Block::text) open(Block::text, text_block(""));
         return send_delta("text_delta", "text", event.text);
       case Event::Kind::call_start:
-        return open(Block::tool_use, tool_use_block(event.call, Json::object()));
+        return open(Block::tool_use, tool_use_block(event.call));
       case Event::Kind::call_arguments:
         return send_delta("input_json_delta", "partial_json", event.text);
       case Event::Kind::call_end:
@@ -94,7 +104,7 @@ class MessageStream {
   // It waits for the first event, which tells what the cache holds unless the request is still in the queue.
   void start(const Event& first) {
     const Progress known = first.kind == Event::Kind::progress ? first.progress : Progress{options_.prompt_tokens};
-    send("message_start", {{"message", message(options_, Json::array(), usage(known.total, known.reused, 0))}});
+    send("message_start", {{"message", message(options_, usage(known.total, known.reused, 0))}});
   }
 
   void add_reasoning(const std::string& text) {
@@ -146,17 +156,18 @@ class MessageStream {
 void send_message(Generation& generation, const ResponseOptions& options, Exchange& exchange) {
   generation.wait();
   const Reply& reply = generation.reply();
-  Json content = Json::array();
+  std::vector<std::string> blocks;
   if (const std::string& reasoning = reply.message.reasoning; !reasoning.empty()) {
-    content.push_back(thinking_block(options.omits_thinking ? "" : reasoning, signature_of(reasoning, options)));
+    blocks.push_back(dump(thinking_block(options.omits_thinking ? "" : reasoning, signature_of(reasoning, options))));
   }
-  if (!reply.message.text.empty()) content.push_back(text_block(reply.message.text));
+  if (!reply.message.text.empty()) blocks.push_back(dump(text_block(reply.message.text)));
+  // The arguments go as they were written, as in a stream. Parsing would round a long number, or fail at it.
   for (const ToolCall& call : reply.message.tool_calls) {
-    content.push_back(tool_use_block(call, parse_body(call.arguments)));
+    blocks.push_back(dump_with(tool_use_block(call), "input", call.arguments));
   }
-  Json body = message(options, std::move(content), final_usage(reply));
+  Json body = message(options, final_usage(reply));
   body.update(ending(reply));
-  exchange.send_json(dump(body));
+  exchange.send_json(dump_with(std::move(body), "content", fmt::format("[{}]", fmt::join(blocks, ","))));
 }
 
 void stream_message(Generation& generation, const ResponseOptions& options, Exchange& exchange) {

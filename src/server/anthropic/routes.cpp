@@ -55,7 +55,7 @@ void create_message(Service& service, Exchange& exchange) {
 void count_tokens(const Service& service, Exchange& exchange) {
   const Json json = parse_body(exchange.request().body);
   const Job job = anthropic::read_job(Field(json), service, exchange);
-  exchange.send_json(dump({{"input_tokens", job.prompt.tokens.size()}}));
+  exchange.send_json(dump({{"input_tokens", job.count_prompt_tokens()}}));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/hash.h"
+#include "images/image_text.h"
 #include "text/utf8.h"
 
 namespace benthic::anthropic {
@@ -20,9 +21,7 @@ const unsigned char* bytes_of(std::string_view text) { return reinterpret_cast<c
 std::string short_signature(std::string_view reasoning) { return Hasher().add_text(reasoning).finish().hex(); }
 
 std::string carrying_signature(std::string_view reasoning) {
-  std::vector<unsigned char> base64((reasoning.size() + 2) / 3 * 4 + 1);
-  const int length = EVP_EncodeBlock(base64.data(), bytes_of(reasoning), static_cast<int>(reasoning.size()));
-  return std::string(kCarrierPrefix) + std::string(base64.begin(), base64.begin() + length);
+  return std::string(kCarrierPrefix) + to_base64(reasoning);
 }
 
 std::string carried_reasoning(std::string_view signature) {

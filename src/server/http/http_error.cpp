@@ -28,13 +28,17 @@ int status_for(ErrorKind kind) {
 
 }  // namespace
 
+std::string HttpError::Overflow::size() const {
+  return fmt::format("{}{} tokens", is_floor ? "at least " : "", tokens);
+}
+
 HttpError::HttpError(int status, const std::string& message, std::string field)
     : std::runtime_error(message), status_(status), field_(std::move(field)) {}
 
 HttpError::HttpError(Overflow overflow)
-    : HttpError(400, fmt::format("the prompt has {} tokens, but the context holds {}, the reply included; shorten it, "
+    : HttpError(400, fmt::format("the prompt has {}, but the context holds {}, the reply included; shorten it, "
                                  "or start the server with a larger -c",
-                                 overflow.tokens, overflow.limit)) {
+                                 overflow.size(), overflow.limit)) {
   overflow_ = overflow;
 }
 

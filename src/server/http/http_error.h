@@ -11,8 +11,12 @@ namespace benthic {
 class HttpError : public std::runtime_error {
  public:
   struct Overflow {
-    int tokens = 0;  // in the prompt
-    int limit = 0;   // the context
+    int tokens = 0;         // in the prompt
+    int limit = 0;          // the context
+    bool is_floor = false;  // the prompt was too large to be worth counting, and has at least that many
+
+    // "600 tokens" or "at least 600 tokens".
+    std::string size() const;
   };
 
   HttpError(int status, const std::string& message, std::string field = "");

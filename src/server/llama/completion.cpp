@@ -1,5 +1,7 @@
 #include "server/llama/completion.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <utility>
@@ -12,6 +14,8 @@
 
 namespace benthic::llama {
 namespace {
+
+constexpr size_t kMostResponseFields = 256;
 
 struct ResponseOptions {
   bool stream = false;
@@ -26,7 +30,9 @@ ResponseOptions read_response_options(const Field& body) {
                           .return_tokens = body["return_tokens"].boolean_or(false),
                           .return_progress = body["return_progress"].boolean_or(false),
                           .timings_per_token = body["timings_per_token"].boolean_or(false)};
-  for (const Field& path : body["response_fields"].items()) options.fields.push_back(path.text());
+  const Field fields = body["response_fields"];
+  for (const Field& path : fields.items()) options.fields.push_back(path.text());
+  if (options.fields.size() > kMostResponseFields) fields.refuse(fmt::format("has over {} paths", kMostResponseFields));
   return options;
 }
 

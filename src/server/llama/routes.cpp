@@ -17,6 +17,9 @@
 namespace benthic {
 namespace {
 
+// A piece takes some hundred bytes of memory as JSON.
+constexpr size_t kMostPieces = 1 << 20;
+
 const char* error_type(int status) {
   switch (status) {
     case 401:
@@ -37,8 +40,8 @@ std::string error_body(const HttpError& error) {
   if (const auto& overflow = error.overflow()) {
     // Clients of llama.cpp match the type, or the middle of this sentence.
     details["message"] =
-        fmt::format("the prompt of {} tokens exceeds the available context size of {}; shorten it or raise -c",
-                    overflow->tokens, overflow->limit);
+        fmt::format("the prompt of {} exceeds the available context size of {}; shorten it or raise -c",
+                    overflow->size(), overflow->limit);
     details["type"] = "exceed_context_size_error";
     details["n_prompt_tokens"] = overflow->tokens;
     details["n_ctx"] = overflow->limit;
@@ -54,12 +57,12 @@ std::vector<Field> prompts_of(const Field& prompt) {
   return items;
 }
 
-std::vector<Token> read_prompt(const Field& prompt, const Tokenizer& tokenizer) {
-  if (!prompt.is_object()) return read_tokens(prompt, tokenizer);
+std::vector<Token> read_prompt(const Field& prompt, const Service& service) {
+  if (!prompt.is_object()) return read_prompt_tokens(prompt, service);
   if (const Field media = prompt["multimodal_data"]; !media.items().empty()) {
-    media.refuse("cannot be used, for this model reads only text");
+    media.refuse("is not supported, for this route takes only text; send images to /v1/chat/completions");
   }
-  return read_tokens(prompt["prompt_string"].required(), tokenizer);
+  return read_prompt_tokens(prompt["prompt_string"].required(), service);
 }
 
 void completion(const Field& body, Service& service, Exchange& exchange) {
@@ -70,7 +73,7 @@ void completion(const Field& body, Service& service, Exchange& exchange) {
   }
   std::vector<Job> jobs;
   for (const Field& prompt : prompts) {
-    jobs.emplace_back(settings).prompt.tokens = read_prompt(prompt, service.tokenizer());
+    jobs.emplace_back(settings).prompt.tokens = read_prompt(prompt, service);
   }
   llama::complete(std::move(jobs), body, service, exchange);
 }
@@ -83,7 +86,7 @@ void infill(const Field& body, Service& service, Exchange& exchange) {
     gap.other_files.push_back({file["filename"].text_or("file"), file["text"].required().text()});
   }
   Job job = llama::read_settings(body, service, exchange);
-  const int for_reply = std::clamp(job.options.request.max_tokens, 1, service.context() / 4);
+  const int for_reply = std::max(std::min(job.options.request.max_tokens, service.context() / 4), 1);
   job.prompt.tokens = format.prompt(gap, service.context() - for_reply);
   std::ranges::copy(format.stop_tokens(), std::back_inserter(job.prompt.stop_tokens));
   llama::complete({std::move(job)}, body, service, exchange);
@@ -101,6 +104,9 @@ std::vector<Token> read_content(const Field& body, const Tokenizer& tokenizer) {
 void tokenize(const Field& body, Service& service, Exchange& exchange) {
   const std::vector<Token> tokens = read_content(body, service.tokenizer());
   if (!body["with_pieces"].boolean_or(false)) return exchange.send_json(dump({{"tokens", tokens}}));
+  if (tokens.size() > kMostPieces) {
+    body["with_pieces"].refuse(fmt::format("gives at most {} tokens; split the content", kMostPieces));
+  }
   Json pieces = Json::array();
   for (const Token token : tokens) {
     const std::string_view piece = service.tokenizer().piece(token);
@@ -119,7 +125,9 @@ void detokenize(const Field& body, Service& service, Exchange& exchange) {
 }
 
 void apply_template(const Field& body, Service& service, Exchange& exchange) {
-  exchange.send_json(dump({{"prompt", service.render_text(openai::read_chat_conversation(body, service))}}));
+  Ending ending = openai::read_chat_ending(body);
+  if (ending == Ending::reply && !body["add_generation_prompt"].boolean_or(true)) ending = Ending::history;
+  exchange.send_json(dump({{"prompt", service.render_text(openai::read_chat_conversation(body, service), ending)}}));
 }
 
 void props(const Service& service, Exchange& exchange) {
@@ -131,7 +139,7 @@ void props(const Service& service, Exchange& exchange) {
                {"total_slots", service.options().parallel},
                {"model_alias", service.name()},
                {"model_path", model.metadata.origin()},
-               {"modalities", {{"vision", false}, {"video", false}, {"audio", false}}},
+               {"modalities", {{"vision", service.sees_images()}, {"video", false}, {"audio", false}}},
                {"endpoint_slots", false},
                {"endpoint_props", false},
                {"endpoint_metrics", true},

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "server/common_fields.h"
+#include "server/image_reader.h"
 #include "server/openai/fields.h"
 #include "server/openai/tools.h"
 #include "server/service.h"
@@ -17,8 +18,8 @@ Field function_of(const Field& field) {
   return field["function"].required();
 }
 
-Message read_message(const Field& field) {
-  Message message{read_role(field["role"]), read_content(field["content"])};
+Message read_message(const Field& field, ImageReader& images) {
+  Message message = read_content(read_role(field["role"]), field["content"], images);
   if (message.role == Role::assistant) {
     if (message.text.empty()) message.text = field["refusal"].text_or("");
     message.reasoning = field["reasoning_content"].text_or("");
@@ -57,7 +58,8 @@ void refuse_unsupported(const Field& body) {
 Conversation read_chat_conversation(const Field& body, const Service& service) {
   Conversation conversation = service.new_conversation();
   const Field messages = body["messages"].required();
-  for (const Field& message : messages.items()) conversation.messages.push_back(read_message(message));
+  ImageReader images(service);
+  for (const Field& message : messages.items()) conversation.messages.push_back(read_message(message, images));
   if (conversation.messages.empty()) messages.refuse("must not be empty");
   conversation.tools = read_tools(body["tools"]);
 

@@ -88,12 +88,13 @@ class Choice {
 
 Job read_prompt(const Field& prompt, const Field& suffix, const Service& service) {
   if (suffix.text_or("").empty()) {
-    Job job = service.text_job(read_tokens(prompt, service.tokenizer()));
+    Job job = service.text_job(read_prompt_tokens(prompt, service));
     if (job.prompt.tokens.empty()) prompt.refuse("must not be empty");
     return job;
   }
   // The protocol has no way to say that code was left out, so what does not fit is an overflow.
   const llama::InfillFormat format(service.tokenizer(), service.model().metadata);
+  if (!service.shifts_context()) service.check_bytes(prompt.text() + suffix.text());
   Job job = service.text_job(format.prompt({prompt.text(), suffix.text()}, std::numeric_limits<int>::max()));
   for (const Token token : format.stop_tokens()) job.prompt.stop_tokens.push_back(token);
   return job;

@@ -1,9 +1,8 @@
-#include <openssl/evp.h>
-
 #include <bit>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "images/image_text.h"
 #include "server/common_fields.h"
 #include "server/openai/fields.h"
 #include "server/openai/handlers.h"
@@ -22,13 +21,9 @@ void normalize(std::vector<float>& vector) {
   for (float& value : vector) value = static_cast<float>(value / length);
 }
 
-std::string to_base64(const std::vector<float>& vector) {
+std::string_view bytes_of(const std::vector<float>& vector) {
   static_assert(std::endian::native == std::endian::little);
-  const int bytes = static_cast<int>(vector.size() * sizeof(float));
-  std::string text((bytes + 2) / 3 * 4 + 1, '\0');
-  text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
-                              reinterpret_cast<const unsigned char*>(vector.data()), bytes));
-  return text;
+  return {reinterpret_cast<const char*>(vector.data()), vector.size() * sizeof(float)};
 }
 
 std::vector<Token> read_input(const Field& input, const Service& service) {
@@ -39,6 +34,7 @@ std::vector<Token> read_input(const Field& input, const Service& service) {
     tokens = service.embedding_tokens(input.text());
   }
   if (tokens.empty()) input.refuse("must not be empty");
+  service.check_tokens(tokens.size());
   return tokens;
 }
 
@@ -62,7 +58,7 @@ void create_embeddings(Service& service, Exchange& exchange) {
   for (std::vector<float>& vector : service.embed(std::move(job), exchange)) {
     vector.resize(dimensions);
     normalize(vector);
-    Json embedding = format == "base64" ? Json(to_base64(vector)) : Json(vector);
+    Json embedding = format == "base64" ? Json(to_base64(bytes_of(vector))) : Json(vector);
     data.push_back({{"object", "embedding"}, {"index", data.size()}, {"embedding", std::move(embedding)}});
   }
   exchange.send_json(dump({{"object", "list"},

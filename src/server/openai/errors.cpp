@@ -11,9 +11,9 @@ namespace {
 std::string message_of(const HttpError& error) {
   if (!error.overflow()) return error.what();
   return fmt::format(
-      "This model's maximum context length is {} tokens. However, the prompt has {} tokens. Shorten it, or start the "
+      "This model's maximum context length is {} tokens. However, the prompt has {}. Shorten it, or start the "
       "server with a larger -c.",
-      error.overflow()->limit, error.overflow()->tokens);
+      error.overflow()->limit, error.overflow()->size());
 }
 
 Json code_of(const HttpError& error) {

@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "base/error.h"
+#include "server/image_reader.h"
+#include "server/message_parts.h"
 #include "server/service.h"
 
 namespace benthic::openai {
@@ -14,13 +16,22 @@ namespace {
 
 constexpr std::array<std::string_view, 7> kEfforts = {"none", "minimal", "low", "medium", "high", "xhigh", "max"};
 
-std::string text_of_part(const Field& part) {
-  if (part.is_text()) return part.text();
+Image read_image(const Field& part, ImageReader& images) {
+  const Field source = part["image_url"];
+  if (!source && part["file_id"]) part["file_id"].refuse("is not supported; send image_url with a data URI instead");
+  return images.read_url(source.is_object() ? source["url"] : source);
+}
+
+Message read_part(const Field& part, ImageReader& images) {
+  if (part.is_text()) return {.text = part.text()};
   const Field type = part["type"];
-  const std::string name = type.text_or("text");
-  if (name == "refusal") return part["refusal"].text();
-  if (name == "text" || name.ends_with("_text")) return part["text"].text();
-  type.refuse(fmt::format("is \"{:.40}\", but this server's model takes only text", name));
+  const std::string name = type.text_or(part["image_url"] ? "image_url" : "text");
+  if (name == "refusal") return {.text = part["refusal"].text()};
+  if (name == "text" || name.ends_with("_text")) return {.text = part["text"].text()};
+  if ((name == "image_url" || name == "input_image") && images.model_sees()) {
+    return {.images = {{0, read_image(part, images)}}};
+  }
+  type.refuse(fmt::format("is \"{:.40}\", but {}", name, images.what_model_reads()));
 }
 
 std::string with_effort(const std::string& template_arguments, std::string_view effort) {
@@ -50,13 +61,12 @@ Role read_role(const Field& role) {
   role.refuse("must be system, developer, user, assistant or tool");
 }
 
-std::string read_content(const Field& content) {
-  if (!content || content.is_text()) return content.text_or("");
+Message read_content(Role role, const Field& content, ImageReader& images) {
+  if (!content || content.is_text()) return {role, content.text_or("")};
   if (!content.is_array()) content.refuse("must be a string or a list of parts");
-  std::string text;
-  const char* separator = "";
-  for (const Field& part : content.items()) text += std::exchange(separator, "\n") + text_of_part(part);
-  return text;
+  Message message{role};
+  for (const Field& part : content.items()) append_part(message, read_part(part, images), "\n");
+  return message;
 }
 
 void read_reasoning_effort(const Field& effort, const Service& service, Conversation& conversation) {
@@ -85,7 +95,6 @@ void read_answer_format(const Field& body, const Field& format, ReplyOptions& op
   if (type.text() == "text") return;
   if (body["json_schema"] || !body["grammar"].text_or("").empty())
     format.refuse("cannot be given together with grammar or json_schema");
-  options.grammar.clear();  // the server's default
   const Field definition = format["json_schema"].otherwise(format);
   if (type.text() == "json_schema") {
     options.json_schema = definition["schema"].object_text();

@@ -7,16 +7,17 @@
 #include "server/json.h"
 
 namespace benthic {
+class ImageReader;
 class Service;
-}
+}  // namespace benthic
 
 // The fields that several of OpenAI's protocols share.
 namespace benthic::openai {
 
 // A developer is the system.
 Role read_role(const Field& role);
-// Nothing, a string, or parts of text, which are joined by newlines. Refuses images, audio and files.
-std::string read_content(const Field& content);
+// Nothing, a string, or parts of text and images. A newline joins two texts. Refuses audio and files.
+Message read_content(Role role, const Field& content, ImageReader& images);
 
 // Turns thinking on or off, and gives the template the nearest effort that it accepts.
 void read_reasoning_effort(const Field& effort, const Service& service, Conversation& conversation);

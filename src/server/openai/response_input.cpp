@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "server/message_parts.h"
 #include "server/openai/custom_tools.h"
 #include "server/openai/fields.h"
 #include "server/openai/response_store.h"
@@ -21,11 +22,15 @@ std::string type_of(const Field& item) {
 // that the model wrote, so that its tokens are found in the cache.
 class History {
  public:
-  History(ResponseStore& store, std::string cache_salt) : store_(store), cache_salt_(std::move(cache_salt)) {}
+  History(ResponseStore& store, std::string cache_salt, ImageReader& images)
+      : store_(store), cache_salt_(std::move(cache_salt)), images_(images) {}
 
   void resume(const Field& id) {
     const std::shared_ptr<const StoredResponse> previous = find(id.text(), id);
     messages_ = previous->input;
+    for (const Message& message : messages_) {
+      for (const PlacedImage& placed : message.images) images_.count(placed.image);
+    }
     const Json output = Json::parse(previous->output);
     for (const Field& item : Field(output).items()) add(item);
   }
@@ -33,17 +38,17 @@ class History {
   void add(const Field& item) {
     const std::string type = type_of(item);
     if (type == "message") {
-      add_message(read_role(item["role"]), read_content(item["content"]));
+      add_message(read_content(read_role(item["role"]), item["content"], images_));
     } else if (type == "reasoning") {
-      const std::string content = read_content(item["content"]);
-      add_reasoning(content.empty() ? read_content(item["summary"]) : content);
+      const std::string content = read_content(Role::assistant, item["content"], images_).text;
+      add_reasoning(content.empty() ? read_content(Role::assistant, item["summary"], images_).text : content);
     } else if (type == "function_call") {
       turn().tool_calls.push_back(read_call(item["call_id"].text(), item));
     } else if (type == "custom_tool_call") {
       ToolCall& call = turn().tool_calls.emplace_back(read_call(item["call_id"].text(), item));
       call.arguments = custom_arguments(item["input"].text());
     } else if (type == "function_call_output" || type == "custom_tool_call_output") {
-      add_message(Role::tool, read_content(item["output"]));
+      add_message(read_content(Role::tool, item["output"], images_));
       messages_.back().tool_call_id = item["call_id"].text_or("");
     } else if (type == "item_reference") {
       add_referred_item(item["id"]);
@@ -53,15 +58,15 @@ class History {
     }
   }
 
-  void add_message(Role role, std::string text) {
-    if (role != Role::assistant) {
-      messages_.push_back({role, std::move(text)});
+  void add_message(Message message) {
+    if (message.role != Role::assistant) {
+      messages_.push_back(std::move(message));
       is_turn_open_ = false;
       return;
     }
     // Only a call splits the text of one turn.
     if (is_turn_open_ && !turn().text.empty() && turn().tool_calls.empty()) is_turn_open_ = false;
-    turn().text += text;
+    append_part(turn(), message, "");
   }
 
   std::vector<Message> take() { return std::move(messages_); }
@@ -100,6 +105,7 @@ class History {
 
   ResponseStore& store_;
   std::string cache_salt_;
+  ImageReader& images_;
   std::vector<Message> messages_;
   bool is_turn_open_ = false;  // the last message is the assistant's, and may grow
 };
@@ -107,12 +113,12 @@ class History {
 }  // namespace
 
 std::vector<Message> read_response_input(const Field& body, ResponseStore& store, const std::string& cache_salt,
-                                         ResponseTools& tools) {
-  History history(store, cache_salt);
+                                         ResponseTools& tools, ImageReader& images) {
+  History history(store, cache_salt, images);
   if (const Field previous = body["previous_response_id"]) history.resume(previous);
   const Field input = body["input"];
   if (input.is_text()) {
-    history.add_message(Role::user, input.text());
+    history.add_message({Role::user, input.text()});
     return history.take();
   }
   if (input && !input.is_array()) input.refuse("must be a string or a list of items");

@@ -46,7 +46,8 @@ ResponseRequest read_response_request(const Field& body, const HttpRequest& http
                           .is_stored = body["store"].boolean_or(true),
                           .wants_summary = body["reasoning"]["summary"].text_or("none") != "none"};
   request.tools.add(body["tools"]);
-  request.input = read_response_input(body, store, request.cache_salt, request.tools);
+  ImageReader images(service);
+  request.input = read_response_input(body, store, request.cache_salt, request.tools, images);
 
   Conversation conversation = service.new_conversation();
   const std::string instructions = body["instructions"].text_or("");

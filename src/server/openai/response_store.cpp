@@ -11,6 +11,7 @@ size_t bytes_of(const StoredResponse& response) {
   size_t bytes = response.cache_salt.size() + response.output.size() + response.body.size();
   for (const Message& message : response.input) {
     bytes += sizeof(Message) + message.text.size() + message.reasoning.size() + message.tool_call_id.size();
+    bytes += sizeof(PlacedImage) * message.images.size();
     for (const ToolCall& call : message.tool_calls) {
       bytes += sizeof(ToolCall) + call.id.size() + call.name.size() + call.arguments.size();
     }
@@ -18,17 +19,37 @@ size_t bytes_of(const StoredResponse& response) {
   return bytes;
 }
 
+std::vector<std::string_view> image_files_of(const StoredResponse& response) {
+  std::vector<std::string_view> files;
+  for (const Message& message : response.input) {
+    for (const PlacedImage& placed : message.images) files.push_back(placed.image.file());
+  }
+  return files;
+}
+
 }  // namespace
 
 void ResponseStore::add(StoredResponse response) {
   const size_t bytes = bytes_of(response);
   const std::scoped_lock lock(mutex_);
-  while (!entries_.empty() && (entries_.size() >= kMostResponses || bytes_ + bytes > kMostBytes)) {
-    bytes_ -= entries_.back().bytes;
-    entries_.pop_back();
-  }
   entries_.push_front({std::make_shared<const StoredResponse>(std::move(response)), bytes});
   bytes_ += bytes;
+  for (const std::string_view file : image_files_of(*entries_.front().response)) {
+    if (holders_[file.data()]++ == 0) bytes_ += file.size();
+  }
+  while (entries_.size() > 1 && (entries_.size() > kMostResponses || bytes_ > kMostBytes)) {
+    drop(std::prev(entries_.end()));
+  }
+}
+
+void ResponseStore::drop(std::list<Entry>::iterator entry) {
+  bytes_ -= entry->bytes;
+  for (const std::string_view file : image_files_of(*entry->response)) {
+    if (--holders_[file.data()] > 0) continue;
+    holders_.erase(file.data());
+    bytes_ -= file.size();
+  }
+  entries_.erase(entry);
 }
 
 std::shared_ptr<const StoredResponse> ResponseStore::find(std::string_view id, std::string_view cache_salt) {
@@ -43,8 +64,7 @@ bool ResponseStore::remove(std::string_view id, std::string_view cache_salt) {
   const std::scoped_lock lock(mutex_);
   const auto entry = locate(id, cache_salt);
   if (entry == entries_.end()) return false;
-  bytes_ -= entry->bytes;
-  entries_.erase(entry);
+  drop(entry);
   return true;
 }
 

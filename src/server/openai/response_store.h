@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -36,13 +37,16 @@ class ResponseStore {
  private:
   struct Entry {
     std::shared_ptr<const StoredResponse> response;
-    size_t bytes = 0;
+    size_t bytes = 0;  // without its images
   };
 
   std::list<Entry>::iterator locate(std::string_view id, std::string_view cache_salt);
+  void drop(std::list<Entry>::iterator entry);
 
   std::mutex mutex_;
   std::list<Entry> entries_;  // the one used last comes first
+  // How often each image is held, by the address of its file. A chain of responses shares them, so each counts once.
+  std::map<const void*, size_t> holders_;
   size_t bytes_ = 0;
 };
 

@@ -124,7 +124,7 @@ void create_response(Service& service, ResponseStore& store, Exchange& exchange)
 
 void count_response_tokens(const Service& service, ResponseStore& store, Exchange& exchange) {
   const Json json = parse_body(exchange.request().body);
-  const size_t count = read_response_request(Field(json), exchange.request(), service, store).job.prompt.tokens.size();
+  const size_t count = read_response_request(Field(json), exchange.request(), service, store).job.count_prompt_tokens();
   exchange.send_json(dump({{"object", "response.input_tokens"}, {"input_tokens", count}}));
 }
 
