@@ -44,6 +44,7 @@ REPLIES = {
     "markup": "\n\n".join(MARKUP),
     "picture": "![a reef](https://example.invalid/reef.png)",
     "nested": ">" * 6000 + " deep",
+    "stairs": ">" * 100 + " deep",
     "stars": "*a " * 2000 + "end",
     "ponder": "<think>\nLet me see.\n</think>\n\nForty-two.",
     "ramble": LONG,
@@ -143,7 +144,7 @@ def test_text_from_the_model_the_user_and_the_server_is_inert(visit):
 
 def test_markdown_that_would_exhaust_the_parser_is_shown_as_it_is(visit):
     page = visit()
-    for name in ("nested", "stars"):
+    for name in ("nested", "stairs", "stars"):
         page.say(name)
         assert page.conversation()[-1] == REPLIES[name]
     assert page.complaints() == []

@@ -1,10 +1,12 @@
 // The conversation: sending, stopping, editing, retrying and undoing.
 
+import { startComposer } from "./composer.js";
 import { settings } from "./dialogs.js";
 import { announce, byId } from "./dom.js";
+import { keepOnly } from "./image_store.js";
 import { fillReply, newReply } from "./reply.js";
-import { loadDraft, loadTurns, onTurnsSavedElsewhere, saveDraft, saveTurns } from "./store.js";
-import { ENDINGS, messageNode, ReplyView, submitOnEnter } from "./turns.js";
+import { loadTurns, onTurnsSavedElsewhere, saveTurns } from "./store.js";
+import { ENDINGS, messageNode, ReplyView } from "./turns.js";
 
 const transcript = byId("transcript");
 const message = byId("message");
@@ -20,8 +22,10 @@ function notify(text) {
   if (text) announce(text);
 }
 
-function save() {
-  if (!saveTurns(turns)) notify("The browser could not store the conversation, so a reload will lose it.");
+async function save() {
+  if (!saveTurns(turns)) return notify("The browser could not store the conversation, so a reload will lose it.");
+  if (await keepOnly(turns.flatMap((turn) => turn.images))) return;
+  notify("The browser could not store an image, so a reload will lose it. The text is stored.");
 }
 
 function setRunning(controller) {
@@ -45,7 +49,7 @@ function addReplyView(index) {
 
 function addView(turn, index) {
   if (turn.role === "assistant") return addReplyView(index).show(false);
-  const onEdit = (content) => restartFrom([...turns.slice(0, index), { role: "user", content }], "The message was replaced.");
+  const onEdit = (edited) => restartFrom([...turns.slice(0, index), edited], "The message was replaced.");
   byId("turns").append(messageNode(turn, onEdit));
 }
 
@@ -108,22 +112,11 @@ function restartFrom(history, notice) {
   answer(history);
 }
 
-function fitMessage() {
-  message.style.height = "auto";
-  if (message.value) message.style.height = `${message.scrollHeight}px`;
-}
-
-function send(event) {
-  event.preventDefault();
-  if (running || !message.value.trim()) return;
-  const content = message.value;
-  message.value = "";
-  fitMessage();
-  saveDraft("");
+function send(turn) {
   replaced = null;
   notify("");
   announce("Sent");
-  answer([...turns, { role: "user", content }]);
+  answer([...turns, turn]);
 }
 
 function undo() {
@@ -147,15 +140,8 @@ export function newChat() {
 
 export function startChat() {
   show(loadTurns());
-  message.value = loadDraft();
-  fitMessage();
+  startComposer({ canSend: () => !running, send, notify });
   focusChat();
-  message.addEventListener("keydown", submitOnEnter);
-  message.addEventListener("input", () => {
-    fitMessage();
-    saveDraft(message.value);
-  });
-  byId("composer").addEventListener("submit", send);
   byId("stop").addEventListener("click", () => running?.abort());
   byId("undo").addEventListener("click", undo);
   addEventListener("keydown", (event) => {

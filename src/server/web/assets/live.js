@@ -2,6 +2,7 @@
 
 import { getStatus, RefusedError } from "./api.js";
 import { chart } from "./chart.js";
+import { allowImages } from "./composer.js";
 import { bar, byId, element, swatch, update } from "./dom.js";
 import { bytes, count, compact, plural, speed } from "./format.js";
 
@@ -85,6 +86,7 @@ function requestTable(requests) {
 }
 
 function show(status) {
+  allowImages(status.vision);
   document.title = `${status.model} · benthic`;
   update(byId("model"), `${status.model} · ${count(status.context)} tokens of context`);
   update(byId("totals"), totals(status));

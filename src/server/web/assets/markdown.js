@@ -7,13 +7,24 @@ const ENTITIES = new Map(Object.entries({ amp: "&", lt: "<", gt: ">", quot: '"',
 // In characters. Emphasis takes quadratic time to match, and a model that loops can write any amount of it.
 const LONGEST_STYLED_PARAGRAPH = 4000;
 
+// Time and memory grow with the square of the depth, and a great one exhausts the stack.
+const DEEPEST_NESTING = 64;
+
 const verbatim = (text) => ({ type: "verbatim", raw: text });
 
-// Without marked, or when nesting exhausts the stack, the text is shown as it is.
+// Without marked, or when the nesting is too deep, the text is shown as it is.
 function tokenize(text) {
   if (!globalThis.marked) return [verbatim(text)];
   const lexer = new marked.Lexer({ gfm: true, breaks: true, mangle: false });
-  const inlineTokens = lexer.inlineTokens.bind(lexer);
+  let depth = 0;
+  const bounded = (method) => (...parameters) => {
+    if (++depth > DEEPEST_NESTING) throw new RangeError("the Markdown is nested too deeply");
+    const result = method.apply(lexer, parameters);
+    depth--;
+    return result;
+  };
+  lexer.blockTokens = bounded(lexer.blockTokens);
+  const inlineTokens = bounded(lexer.inlineTokens);
   lexer.inlineTokens = (source, tokens = []) => {
     if (source.length <= LONGEST_STYLED_PARAGRAPH) return inlineTokens(source, tokens);
     tokens.push(verbatim(source));
@@ -112,12 +123,8 @@ function build(token) {
 }
 
 function buildBlock(token) {
-  try {
-    const block = build(token);
-    if (block instanceof HTMLElement && block.tagName !== "SPAN") return block;
-  } catch (error) {
-    if (!(error instanceof RangeError)) throw error;
-  }
+  const block = build(token);
+  if (block instanceof HTMLElement && block.tagName !== "SPAN") return block;
   return element("p", { class: "plain" }, token.raw.trimEnd());
 }
 

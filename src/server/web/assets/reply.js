@@ -1,17 +1,26 @@
 // Gets one reply from the server.
 
 import { RefusedError, streamChat } from "./api.js";
+import { dataUriOf } from "./attachments.js";
 
 // It counts as stopped until it ends, which is the truth if the page is closed before then.
-export const newReply = () => ({ role: "assistant", content: "", reasoning: "", counts: {}, ending: "stopped" });
+export const newReply = () => ({ role: "assistant", content: "", images: [], reasoning: "", counts: {}, ending: "stopped" });
 
-function requestBody(turns, { system, temperature, maxTokens, reasoning }) {
+// The images go before the text.
+async function contentOf({ content, images }) {
+  if (images.length === 0) return content;
+  const uris = (await Promise.all(images.map(dataUriOf))).filter(Boolean);
+  return [...uris.map((url) => ({ type: "image_url", image_url: { url } })), { type: "text", text: content }];
+}
+
+async function requestBody(turns, { system, temperature, maxTokens, reasoning }) {
   // Reasoning goes back too: a template that keeps it then gives the tokens which the cache holds.
-  const messages = turns.map((turn) => ({
+  const messageOf = async (turn) => ({
     role: turn.role,
-    content: turn.content,
+    content: await contentOf(turn),
     reasoning_content: turn.reasoning || undefined,
-  }));
+  });
+  const messages = await Promise.all(turns.map(messageOf));
   if (system) messages.unshift({ role: "system", content: system });
   return {
     messages,
@@ -40,7 +49,7 @@ function absorb(reply, { choices, prompt_progress: progress, usage, timings }) {
 // Fills `reply` with the answer to `turns`, and calls onChange as it grows. A failure becomes reply.error.
 export async function fillReply(reply, turns, settings, signal, onChange) {
   try {
-    for await (const chunk of streamChat(requestBody(turns, settings), signal)) {
+    for await (const chunk of streamChat(await requestBody(turns, settings), signal)) {
       absorb(reply, chunk);
       onChange();
     }

@@ -23,11 +23,13 @@ function write(area, name, value) {
   }
 }
 
-// A turn is {role, content}. A reply also has `reasoning`, `counts` and, unless it ended by itself, `ending` or `error`.
+// A turn is {role, content, images}. A reply also has `reasoning`, `counts` and, unless it ended by itself, `ending` or `error`.
 export function loadTurns() {
   const turns = read("localStorage", TURNS_NAME);
   const isTurn = (turn) => ["user", "assistant"].includes(turn?.role) && typeof turn.content === "string";
-  return Array.isArray(turns) ? turns.filter(isTurn) : [];
+  const isImage = (image) => typeof image?.id === "string" && typeof image.name === "string";
+  const only = (list, test) => (Array.isArray(list) ? list.filter(test) : []);
+  return only(turns, isTurn).map((turn) => ({ ...turn, images: only(turn.images, isImage) }));
 }
 
 export const saveTurns = (turns) => write("localStorage", TURNS_NAME, turns);

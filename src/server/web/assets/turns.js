@@ -1,5 +1,6 @@
 // How a message and a reply look.
 
+import { thumbnails, Tray } from "./attachments.js";
 import { bar, copyButton, element, swatch, update } from "./dom.js";
 import { count, plural, speed } from "./format.js";
 import { Markdown } from "./markdown.js";
@@ -20,21 +21,23 @@ export function submitOnEnter(event) {
 
 export function messageNode(turn, onEdit) {
   const heading = element("h3", { class: "unseen" }, "You");
+  const images = thumbnails(turn.images);
   const text = element("div", { class: "plain", dir: "auto" }, turn.content);
   const edit = action("Edit", "Edit this message", openEditor);
-  const node = element("article", { class: "turn user" }, heading, text, edit);
+  const node = element("article", { class: "turn user" }, heading, images, text, edit);
 
   function closeEditor() {
-    node.replaceChildren(heading, text, edit);
+    node.replaceChildren(heading, images, text, edit);
     edit.focus();
   }
 
   function openEditor() {
     const field = element("textarea", { rows: 4, dir: "auto", "aria-label": "Edited message", keydown: submitOnEnter });
     field.value = turn.content;
+    const tray = new Tray(field, turn.images);
     const submit = (event) => {
       event.preventDefault();
-      if (field.value.trim()) onEdit(field.value);
+      if (field.value.trim() || tray.images.length > 0) onEdit({ ...turn, content: field.value, images: tray.images });
     };
     const keydown = (event) => {
       if (event.key !== "Escape") return;
@@ -43,7 +46,7 @@ export function messageNode(turn, onEdit) {
     };
     const cancel = element("button", { type: "button", click: closeEditor }, "Cancel");
     const buttons = element("div", { class: "buttons" }, cancel, element("button", { class: "primary" }, "Send"));
-    node.replaceChildren(heading, element("form", { submit, keydown }, field, buttons));
+    node.replaceChildren(heading, element("form", { submit, keydown }, tray.node, field, buttons));
     field.focus();
   }
 
