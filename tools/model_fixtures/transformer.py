@@ -51,7 +51,7 @@ def as_transformers_4(folder: Path) -> None:
             text.pop("_sliding_window_pattern", None)
             rope = rope["full_attention"]
         text["rope_theta"] = rope.pop("rope_theta")
-        text["rope_scaling"] = None if rope["rope_type"] == "default" else rope
+        text["rope_scaling"] = None if rope == {"rope_type": "default"} else rope
 
     edit_config(folder, edit)
 
