@@ -2,6 +2,7 @@
 
 import argparse
 import base64
+import functools
 import itertools
 import json
 import os
@@ -11,14 +12,14 @@ import subprocess
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 from serving.client import Client, call
 from serving.command import PROGRAM, Failure, count, run
-from serving.process import BENTHIC, serve
+from serving.process import BENTHIC, Server, serve
 
 from .model import write_checkpoint
 
@@ -48,31 +49,11 @@ class Bench:
         Image.fromarray(coarse).resize((side, side), Image.Resampling.NEAREST).save(path)
         return path
 
-    def ours(self, kind: str, side: int) -> tuple[float, float]:
-        """Seconds, and the peak of resident memory in MiB."""
-        flags = [
-            "--image",
-            str(self.image(side)),
-            "-p",
-            "?",
-            "-n",
-            "1",
-            "-t",
-            self.threads,
-            "--json",
-            "--cache-disk",
-            "0",
-        ]
-        with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as log:
-            process = subprocess.Popen(
-                [self.program, "run", self.model(kind), *flags], stdin=subprocess.DEVNULL, stdout=out, stderr=log
-            )
-            _, process.returncode, usage = os.wait4(process.pid, 0)
-            out.seek(0)
-            log.seek(0)
-            if process.returncode != 0:
-                raise Failure(log.read().decode(errors="replace"))
-            return json.load(out)["image_seconds"], usage.ru_maxrss / 1024
+    def ours(self, kind: str) -> float:
+        flags = ["--image", str(self.image(SIDE)), "-p", "?", "-n", "1", "-t", self.threads, "--cache-disk", "0"]
+        command: list[str | Path] = [self.program, "run", self.model(kind), "--json", *flags]
+        result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+        return float(json.loads(result.stdout)["image_seconds"])
 
     def theirs(self, llama: Path, kind: str, flash_attention: str) -> float:
         model = self.model(kind)
@@ -114,7 +95,7 @@ class Bench:
         for kind in ("F16", "Q8_0"):
             rounds = [
                 [
-                    self.ours(kind, SIDE)[0],
+                    self.ours(kind),
                     *(self.theirs(self.llama, kind, flag) for flag in ("on", "off") if self.llama),
                 ]
                 for _ in range(repetitions)
@@ -123,27 +104,28 @@ class Bench:
             peer = f"{theirs[0]:.1f} | {theirs[1]:.1f} | {min(theirs) / ours:.2f}" if theirs else "| |"
             print(f"| {kind} | {ours:.1f} | {peer} |", flush=True)
 
+    def server(self) -> AbstractContextManager[Server]:
+        return serve(f"{BENTHIC} -t {self.threads}", self.program, str(self.model("Q8_0")))
+
+    def ask(self, server: Server, side: int, before: str, after: str) -> float:
+        address = "data:image/png;base64," + base64.b64encode(self.image(side).read_bytes()).decode()
+        parts = [{"text": before}, {"type": "image_url", "image_url": {"url": address}}, {"text": after}]
+        start = time.perf_counter()
+        call(server.url, "/v1/chat/completions", {"messages": [{"role": "user", "content": parts}], "max_tokens": 1})
+        return time.perf_counter() - start
+
     def memory(self) -> None:
         print("\n| Q8_0 | Patches | Seconds | Peak memory (MiB) |\n|---|--:|--:|--:|")
         for side in MEMORY_SIDES:
-            seconds, peak = self.ours("Q8_0", side)
+            with self.server() as server:
+                seconds = self.ask(server, side, "", "?")
+                status = Path("/proc", str(server.process.pid), "status").read_text()
+            peak = int(status.split("VmHWM:")[1].split()[0]) / 1024
             print(f"| {side} x {side} | {(side // 16) ** 2:,} | {seconds:.1f} | {peak:.0f} |", flush=True)
 
     def sharing(self) -> None:
-        address = "data:image/png;base64," + base64.b64encode(self.image(SIDE).read_bytes()).decode()
-        command = f"{BENTHIC} -t {self.threads}"
-        with serve(command, self.program, str(self.model("Q8_0"))) as server, ThreadPoolExecutor() as pool:
-
-            def ask(before: str, after: str) -> float:
-                parts = [{"text": before}, {"type": "image_url", "image_url": {"url": address}}, {"text": after}]
-                start = time.perf_counter()
-                call(
-                    server.url,
-                    "/v1/chat/completions",
-                    {"messages": [{"role": "user", "content": parts}], "max_tokens": 1},
-                )
-                return time.perf_counter() - start
-
+        with self.server() as server, ThreadPoolExecutor() as pool:
+            ask = functools.partial(self.ask, server, SIDE)
             with closing(Client(server.url)) as client:
                 client.send("/completion", json.dumps({"prompt": "a", "ignore_eos": True, "stream": True}).encode())
                 events = (time.perf_counter() for line in client.connection.getresponse() if line.startswith(b"data:"))
@@ -165,9 +147,13 @@ class Bench:
 def _measure(arguments: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(arguments, Path(folder))
-        bench.compare(arguments.repetitions)
-        bench.memory()
-        bench.sharing()
+        parts = {
+            "speed": lambda: bench.compare(arguments.repetitions),
+            "memory": bench.memory,
+            "sharing": bench.sharing,
+        }
+        for name in [arguments.only] if arguments.only else parts:
+            parts[name]()
 
 
 def main() -> None:
@@ -177,4 +163,5 @@ def main() -> None:
     add("--llama", type=Path, metavar="FOLDER", help="holds llama-mtmd-cli, built for this processor")
     add("-t", "--threads", type=count, default=len(os.sched_getaffinity(0)))
     add("-r", "--repetitions", type=count, default=3, help="of each engine, taken in turn (default: 3)")
+    add("--only", choices=["speed", "memory", "sharing"])
     run(parser, _measure)
