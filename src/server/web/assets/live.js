@@ -69,7 +69,7 @@ function requestRow(request) {
   return element(
     "tr",
     {},
-    element("th", { scope: "row", title: id }, route.replace(/^\/(v1\/)?/, ""), bar(request.prompt_tokens, { reused, computed })),
+    element("th", { scope: "row", title: id }, route.replace(/^\/(v1\/)?|(?<=chat)\/completions$/g, ""), bar(request.prompt_tokens, { reused, computed })),
     cells.map((text) => element("td", {}, text)),
   );
 }
