@@ -19,7 +19,10 @@ each_fixture = pytest.mark.parametrize("folder", FIXTURES, ids=lambda folder: fo
 
 # llama.cpp has no sliding window for this architecture, so they agree only as far as the window reaches.
 LENGTHS = {"mistral": 72}
-NOT_IN_LLAMA_CPP = {"qwen3moe-fused": "llama.cpp always renormalises this family's expert weights"}
+NOT_IN_LLAMA_CPP = {
+    "qwen3moe-fused": "llama.cpp always renormalises this family's expert weights",
+    "qwen3vl": "llama.cpp does not turn the pairs beyond an image axis's section, and transformers turns them with time",
+}
 NOT_FROM_THE_CONVERTER = {
     "mistral": "the converter drops the sliding window",
     "qwen3moe-fused": "the converter drops norm_topk_prob",

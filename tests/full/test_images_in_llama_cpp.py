@@ -8,8 +8,7 @@ from PIL import Image
 SEEING = ["qwen3vl", "qwen3vlmoe", "qwen35", "qwen35moe-wrapped", "qwen4exp-wrapped"]
 # Random models write bytes that are no text, so both engines are held to letters and digits.
 GRAMMAR = "root ::= [a-zA-Z0-9]{40}"
-# llama.cpp approximates the mergers' GELU. It parts from transformers at qwen3vlmoe's eleventh token, which is a near-tie.
-TOKENS = 10
+TOKENS = 12
 
 
 @pytest.mark.parametrize("name", SEEING)

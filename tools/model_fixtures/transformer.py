@@ -29,6 +29,7 @@ LLAMA3_ROPE = {
 YARN = {"rope_type": "yarn", "rope_theta": 50000.0, "factor": 4.0, "original_max_position_embeddings": 1024}
 # The last pairs of a head turn with no axis of an image.
 M_ROPE = {"rope_parameters": {"rope_type": "default", "rope_theta": 5000.0, "mrope_section": [9, 4, 3]}}
+EVEN_M_ROPE = {"rope_parameters": M_ROPE["rope_parameters"] | {"mrope_section": [6, 5, 5]}}
 GEMMA3_VISION = {
     "hidden_size": 8,
     "intermediate_size": 8,
@@ -103,7 +104,7 @@ FIXTURES = [
         "Qwen3VLMoeForConditionalGeneration",
         {
             # Experts that are not square show whether they are stored transposed.
-            "text_config": QWEN3_MOE | M_ROPE | {"num_experts": 4, "moe_intermediate_size": 96},
+            "text_config": QWEN3_MOE | EVEN_M_ROPE | {"num_experts": 4, "moe_intermediate_size": 96},
             "vision_config": ENCODER | {"deepstack_visual_indexes": [1]},
         }
         | TOKEN_IDS,
