@@ -108,6 +108,12 @@ struct IndexKeys {
   KvStore store;
 };
 
+// Where a layer's part starts in each page or slot of a pool. It ends where the next one starts.
+struct LayerPart {
+  int layer = 0;
+  size_t offset = 0;
+};
+
 struct OpTime {
   std::string op;
   std::string kernel;
@@ -118,6 +124,9 @@ struct OpTime {
 // The coarse ops that models are written in. Ops run in the order given, at any time up to the return of finish();
 // buffers and matrices must live until then. One thread at a time may call. An op's `out` may be one of its inputs
 // only where the op works value by value or row by row (norms, rope, arithmetic, activations).
+//
+// If a device runs out of memory or is lost, any call may throw. Downloads that were waiting are then dropped, and
+// whatever was written since the last finish() is unspecified. A lost device throws from then on.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -128,8 +137,13 @@ class Backend {
   virtual std::string identity() const = 0;
   virtual int threads() const = 0;
 
-  // Zeroed. Memory is taken as it is first written, so a pool may be reserved at its largest size.
+  // Zeroed. Memory is taken no sooner than it is first used.
   virtual std::unique_ptr<Buffer> allocate(size_t bytes) = 0;
+  // The same for pages or slots, which take their memory one by one, so a pool may be reserved at its largest size.
+  // No op, upload or download reaches across two of them.
+  virtual std::unique_ptr<Buffer> allocate_pool(size_t unit_bytes, size_t units, std::span<const LayerPart> /*parts*/) {
+    return allocate(unit_bytes * units);
+  }
   // The tensor's shape is [columns, rows] or [columns, rows, experts].
   virtual std::unique_ptr<Matrix> load_matrix(const Tensor& tensor, Placement placement) = 0;
   // The memory that load_matrix would take.

@@ -20,7 +20,7 @@ Pools::Pools(Backend& backend, const StateLayout& layout, uint64_t budget)
   const auto add_pool = [&](size_t bytes) {
     Pool& pool = pools_.emplace_back();
     pool.unit_bytes = bytes;
-    if (bytes > 0) pool.buffer = backend.allocate(std::max<uint64_t>(budget / bytes, 1) * bytes);
+    if (bytes > 0) pool.buffer = backend.allocate_pool(bytes, std::max<uint64_t>(budget / bytes, 1), {});
     return pool.buffer.get();
   };
   for (const PageGroup& group : layout.groups) buffers_.pages.push_back(add_pool(group.page_bytes));
