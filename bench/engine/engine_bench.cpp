@@ -1,4 +1,4 @@
-// Measures the engine's scheduling and speculation. docs/reuse.md and docs/speculation.md explain the figures.
+// Measures the engine's scheduling and speculation. docs/server.md and docs/sampling.md explain the figures.
 
 #include <fmt/core.h>
 

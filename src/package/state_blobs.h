@@ -12,7 +12,7 @@
 #include "base/hash.h"
 #include "package/runtime.h"
 
-// A sequence's state as bytes that an application can keep. docs/state.md describes the format.
+// A sequence's state as bytes that an application can keep. docs/cache.md describes the format.
 
 namespace benthic {
 

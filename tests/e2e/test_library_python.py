@@ -239,7 +239,7 @@ def test_a_download_is_heard_can_be_interrupted_and_lets_other_threads_run(llama
 
 
 def rewritten(state, offset, data):
-    """With a checksum that is right, as docs/state.md describes it."""
+    """With a checksum that is right, as docs/cache.md describes it."""
     body = state[:offset] + data + state[offset + len(data) : -16]
     return body + struct.pack("<QQ", *divmod(xxhash.xxh3_128_intdigest(body), 1 << 64))
 

@@ -1,4 +1,4 @@
-"""Two replicas behind the smg router, with the flags that docs/replicas.md gives. Everything listens on loopback."""
+"""Two replicas behind the smg router, with the flags that docs/server.md gives. Everything listens on loopback."""
 
 import json
 import os

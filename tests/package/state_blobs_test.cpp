@@ -13,7 +13,7 @@ namespace {
 using testing::HasSubstr;
 using Bytes = std::vector<std::byte>;
 
-// Offsets from the table in docs/state.md.
+// Offsets from the table in docs/cache.md.
 constexpr size_t kVersionAt = 8;
 constexpr size_t kNumericsAt = 12;
 constexpr size_t kTokenCountAt = 48;

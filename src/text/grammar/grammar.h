@@ -24,7 +24,7 @@ struct SchemaOptions {
   bool fixed_spacing = false;
 };
 
-// A compiled language; see docs/grammars.md. It is immutable: copies are cheap, and any thread may use one. It is never
+// A compiled language; see docs/tools.md. It is immutable: copies are cheap, and any thread may use one. It is never
 // empty. Whatever makes one throws an invalid_argument Error for bad input.
 class Grammar {
  public:
