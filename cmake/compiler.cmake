@@ -18,6 +18,9 @@ add_compile_options(-Wall -Wextra -Wshadow $<$<COMPILE_LANGUAGE:CXX>:-Wnon-virtu
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # g++ 12 reports overlaps that do not exist in std::string's operator+.
   add_compile_options(-Wno-restrict)
+else()
+  # clang 19 reports a deprecated function that libstdc++ 12 itself calls, in std::stable_sort.
+  add_compile_options(-Wno-deprecated-declarations)
 endif()
 if(BENTHIC_WERROR)
   add_compile_options(-Werror)

@@ -23,7 +23,10 @@ function(benthic_kernel_table name)
 endfunction()
 
 benthic_kernel_table(scalar)
-if(BENTHIC_EMULATE_AVX512)
+if(BENTHIC_FUZZ)
+  # The parsers are what is tested, so one plain table is enough.
+  target_compile_options(benthic_kernels_scalar PRIVATE -fno-sanitize=all -g0)
+elseif(BENTHIC_EMULATE_AVX512)
   # Unoptimised, because unrolling emulated vectors would take the compiler very long.
   benthic_kernel_table(avx512 -mavx2 -mfma -mf16c -O0 -Wno-psabi)
   set(emulation BENTHIC_EMULATE_AVX512="${PROJECT_SOURCE_DIR}/tests/support/emulated_avx512.h")
