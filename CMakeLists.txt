@@ -3,6 +3,7 @@ project(benthic VERSION 0.1.0 LANGUAGES CXX)
 
 option(BENTHIC_TESTS "Build the tests and benchmarks" ON)
 option(BENTHIC_WERROR "Treat warnings as errors" OFF)
+option(BENTHIC_VULKAN "Build the GPU back end, if Vulkan's headers and glslc are there" ON)
 option(BENTHIC_CORE_ONLY "Build only the layers that need nothing but a compiler and header-only libraries" OFF)
 option(BENTHIC_EMULATE_AVX512 "For tests: run the AVX-512 kernels through SIMDe" OFF)
 option(BENTHIC_FUZZ "Build the libFuzzer targets in place of the tests; needs clang" OFF)

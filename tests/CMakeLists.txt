@@ -10,6 +10,11 @@ else()
   find_package(GTest REQUIRED)
 endif()
 
+# Whatever runs on Vulkan runs under the validation layer, which has to stay silent.
+set(validation VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
+               VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT)
+set(complaints "Validation (Error|Warning|Performance Warning)")
+
 function(benthic_test_program name layer)
   add_executable(${name} ${ARGN})
   target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
@@ -25,6 +30,7 @@ foreach(layer IN LISTS BENTHIC_LAYERS)
     target_link_libraries(${layer}_tests PRIVATE GTest::gmock GTest::gtest_main)
     # The working directory is tests/, so fixtures are found under fixtures/.
     add_test(NAME ${layer} COMMAND ${layer}_tests --gtest_brief=1 WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    set_tests_properties(${layer} PROPERTIES ENVIRONMENT "${validation}" FAIL_REGULAR_EXPRESSION "${complaints}")
   endif()
 
   file(GLOB tools CONFIGURE_DEPENDS tools/${layer}/*.cpp)

@@ -1,5 +1,5 @@
 find_package(Threads REQUIRED)
-benthic_layer(base LINKS Threads::Threads)
+benthic_layer(base LINKS Threads::Threads ${CMAKE_DL_LIBS})
 if(BENTHIC_CORE_ONLY)
   target_compile_definitions(benthic_base PUBLIC FMT_HEADER_ONLY)
 else()

@@ -1,4 +1,5 @@
-benthic_layer(compute USES base formats EXCLUDE "/cpu/kernels/")
+benthic_layer(compute USES base formats EXCLUDE "/compute/(cpu/kernels|vulkan)/")
+include(vulkan/vulkan.cmake)
 
 # Compiles every file of cpu/kernels once more, into the namespace benthic::cpu::NAME, over cpu/simd/NAME.h.
 function(benthic_kernel_table name)

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "base/numbers.h"
-#include "compute/cpu/cpu_backend.h"
+#include "support/backends.h"
 
 namespace benthic {
 
@@ -28,9 +28,13 @@ inline bool same_bits(std::span<const float> left, std::span<const float> right)
 
 class Bench {
  public:
-  explicit Bench(const std::string& isa = "", int threads = 1) : backend(make_cpu_backend({threads, isa})) {}
+  explicit Bench(const BackendSetup& setup = {}) : backend(open_backend(setup)) {}
+  explicit Bench(std::shared_ptr<Backend> other) : backend(std::move(other)) {}
 
   Buffer* allocate(size_t bytes) { return buffers_.emplace_back(backend->allocate(bytes)).get(); }
+  Buffer* pool(size_t unit_bytes, size_t units) {
+    return buffers_.emplace_back(backend->allocate_pool(unit_bytes, units, {})).get();
+  }
   Rows blank(int count, int width) { return {allocate(sizeof(float) * count * width), 0, count, width, width}; }
   Rows rows(std::span<const float> values, int width) {
     const Rows result = blank(static_cast<int>(values.size()) / width, width);
@@ -45,7 +49,7 @@ class Bench {
     return values;
   }
 
-  std::unique_ptr<Backend> backend;
+  std::shared_ptr<Backend> backend;
 
  private:
   std::vector<std::unique_ptr<Buffer>> buffers_;

@@ -8,6 +8,7 @@ namespace benthic {
 namespace {
 
 struct Case {
+  std::string name;
   int heads;
   int kv_heads;
   int head_size;
@@ -18,17 +19,18 @@ struct Case {
 
 constexpr int kTokens = 420;
 
-class DenseAttention : public testing::TestWithParam<Case> {
+class DenseAttention : public OnEachBackend<Case> {
  protected:
   // Stores the tokens before `first` at once, then attends from there on, `chunk` tokens a step.
-  std::vector<float> attend(const std::string& isa, int threads, int first, int chunk) {
-    Bench bench(isa, threads);
+  std::vector<float> attend(const BackendSetup& setup, int first, int chunk) {
+    Bench bench(setup);
     const KvShape shape{case_.kv_heads, case_.head_size, case_.type};
     const size_t page_bytes = bench.backend->page_bytes(shape) + 64;
     const std::vector<int32_t> pages{3, 0, 4, 1};
-    const KvStore store{bench.allocate(5 * page_bytes), page_bytes, 64, 0, shape};
+    const KvStore store{bench.pool(page_bytes, 5), page_bytes, 64, 0, shape};
     // Whatever a page held before must not matter, even NaN.
-    bench.backend->upload(*store.pool, 0, std::vector(5 * page_bytes, std::byte{0xff}));
+    for (const int32_t page : pages)
+      bench.backend->upload(*store.pool, page * page_bytes, std::vector(page_bytes, std::byte{0xff}));
     const Rows queries = bench.rows(queries_, width_);
     const Rows keys = bench.rows(keys_, kv_width_);
     const Rows values = bench.rows(values_, kv_width_);
@@ -67,7 +69,6 @@ class DenseAttention : public testing::TestWithParam<Case> {
     return out;
   }
 
-  const Case case_ = GetParam();
   const int all_keys_ = case_.looks_ahead ? kTokens : 0;
   const int width_ = case_.heads * case_.head_size;
   const int kv_width_ = case_.kv_heads * case_.head_size;
@@ -78,7 +79,7 @@ class DenseAttention : public testing::TestWithParam<Case> {
 };
 
 TEST_P(DenseAttention, EqualsTheTextbookFormula) {
-  const std::vector<float> out = attend("", 2, 0, kTokens);
+  const std::vector<float> out = attend({kind_}, 0, kTokens);
   for (const int token : {0, 1, 127, 128, 129, 255, 256, 300, kTokens - 1}) {
     for (int head = 0; head < case_.heads; ++head) {
       const std::vector<double> expected = reference(token, head);
@@ -93,19 +94,22 @@ TEST_P(DenseAttention, EqualsTheTextbookFormula) {
 
 TEST_P(DenseAttention, GivesTheSameBitsForEveryTableChunkAndThreadCount) {
   constexpr int kFirst = 370;
-  const std::vector<float> expected = attend("scalar", 1, kFirst, kTokens);
-  for (const std::string& isa : usable_isas()) {
+  const std::vector<float> expected = attend(plain_setup(kind_), kFirst, kTokens);
+  for (BackendSetup setup : every_setup(kind_)) {
     for (const auto& [threads, chunk] : {std::pair(1, 1), std::pair(5, 1), std::pair(2, 3), std::pair(5, kTokens)}) {
-      EXPECT_TRUE(same_bits(attend(isa, threads, kFirst, chunk), expected)) << isa << " " << threads << " " << chunk;
+      setup.cpu.threads = threads;
+      EXPECT_TRUE(same_bits(attend(setup, kFirst, chunk), expected)) << setup.cpu.isa << " " << threads << " " << chunk;
     }
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Shapes, DenseAttention,
-                         testing::Values(Case{6, 2, 64, 0, KvType::f16}, Case{6, 2, 64, 0, KvType::q8_0},
-                                         Case{1, 1, 80, 0, KvType::f16}, Case{7, 1, 32, 250, KvType::f16},
-                                         Case{8, 1, 96, 5, KvType::q8_0}, Case{2, 2, 128, 260, KvType::q8_0},
-                                         Case{2, 2, 80, 0, KvType::f16, true}));
+BENTHIC_ON_EACH_BACKEND(DenseAttention,
+                        testing::Values(Case{"F16", 6, 2, 64, 0, KvType::f16}, Case{"Q8", 6, 2, 64, 0, KvType::q8_0},
+                                        Case{"OneHead", 1, 1, 80, 0, KvType::f16},
+                                        Case{"Window", 7, 1, 32, 250, KvType::f16},
+                                        Case{"ShortWindow", 8, 1, 96, 5, KvType::q8_0},
+                                        Case{"Q8Window", 2, 2, 128, 260, KvType::q8_0},
+                                        Case{"AllKeys", 2, 2, 80, 0, KvType::f16, true}));
 
 // On 8 threads the spans of these 21 pieces are kept apart, and their results fill three rounds.
 TEST(DeepPrefill, GivesTheSameBitsOnManyThreads) {
@@ -118,7 +122,7 @@ TEST(DeepPrefill, GivesTheSameBitsOnManyThreads) {
   while (std::ssize(pages) * kPageTokens < kDepth + kRows) pages.push_back(mix_bits(pages.size()) % 3);
   const std::span<const int32_t> tables[] = {pages};
   const auto attend = [&](int threads) {
-    Bench bench("", threads);
+    Bench bench({.cpu = {threads}});
     const size_t page_bytes = bench.backend->page_bytes(kShape);
     const KvStore store{bench.allocate(3 * page_bytes), page_bytes, 0, 0, kShape};
     const auto random_rows = [&](int count, int width, int seed) {

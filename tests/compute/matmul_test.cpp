@@ -36,17 +36,17 @@ std::vector<float> multiply(Bench& bench, const Tensor& weights, Placement place
   return bench.read(out);
 }
 
-class Matmul : public testing::TestWithParam<TypeInfo> {
+class Matmul : public OnEachBackend<TypeInfo> {
  protected:
-  const TensorType type_ = GetParam().type;
-  const int columns_ = GetParam().block_values == 1 ? 77 : GetParam().block_values == 32 ? 160 : 512;
+  const TensorType type_ = case_.type;
+  const int columns_ = case_.block_values == 1 ? 77 : case_.block_values == 32 ? 160 : 512;
 };
 
 TEST_P(Matmul, IsExactWhenTheInputsNeedNoRounding) {
   const Tensor weights = random_weights(type_, {columns_, 21}, 1);
   std::vector<float> in = random_values(columns_, 2, 127);
   for (int at = 0; at < columns_; ++at) in[at] = (at % 32 == 5 ? 127 : std::round(in[at])) / 64;
-  Bench bench("scalar");
+  Bench bench(plain_setup(kind_));
   const std::vector<float> out = multiply(bench, weights, Placement::packed, in);
   const std::vector<float> decoded = weights.floats();
   for (int row = 0; row < 21; ++row) {
@@ -54,21 +54,22 @@ TEST_P(Matmul, IsExactWhenTheInputsNeedNoRounding) {
   }
 }
 
-TEST_P(Matmul, GivesTheScalarBitsForEveryTableBatchThreadCountAndPlacement) {
+TEST_P(Matmul, GivesTheSameBitsForEveryTableBatchThreadCountAndPlacement) {
   constexpr int kTokens = 71;
   const std::vector<float> in = random_values(kTokens * columns_, 3, 5);
   for (const int rows : {5, 112}) {
     const Tensor weights = random_weights(type_, {columns_, rows}, rows);
-    Bench scalar("scalar");
+    Bench scalar(plain_setup(kind_));
     const std::vector<float> expected = multiply(scalar, weights, Placement::packed, in);
-    for (const std::string& isa : usable_isas()) {
-      if (isa == "scalar") continue;
-      Bench bench(isa, rows == 5 ? 1 : 3);
+    for (const BackendSetup& setup : every_setup(kind_)) {
+      if (setup.cpu.isa == "scalar") continue;
+      Bench bench(setup);
       for (const Placement placement : {Placement::packed, Placement::mapped}) {
         for (const int tokens : {1, 2, 3, 4, 5, 6, 7, kTokens}) {
           EXPECT_TRUE(same_bits(multiply(bench, weights, placement, std::span(in).first(tokens * columns_)),
                                 std::span(expected).first(tokens * rows)))
-              << isa << ", " << rows << " rows, " << tokens << " tokens, mapped: " << (placement == Placement::mapped);
+              << bench.backend->description() << ", " << rows << " rows, " << tokens
+              << " tokens, mapped: " << (placement == Placement::mapped);
         }
       }
     }
@@ -76,31 +77,39 @@ TEST_P(Matmul, GivesTheScalarBitsForEveryTableBatchThreadCountAndPlacement) {
 }
 
 TEST_P(Matmul, DoesNotSaturateOnTheLargestCodes) {
+  Bench scalar(plain_setup(BackendKind::cpu));
   const std::vector<float> in(2 * columns_, -1);
   // Each of these bytes, twice, is a finite 16-bit float.
   for (const int fill : {0x77, 0x7b, 0x88, 0xbf, 0xf3, 0x00}) {
     const size_t bytes = bytes_for(type_, columns_) * 16;
     const Tensor weights =
         tensor_in_memory("", type_, {columns_, 16}, std::vector(bytes, static_cast<std::byte>(fill)));
-    Bench scalar("scalar");
     const std::vector<float> expected = multiply(scalar, weights, Placement::packed, in);
-    for (const std::string& isa : usable_isas()) {
-      Bench bench(isa);
-      EXPECT_TRUE(same_bits(multiply(bench, weights, Placement::packed, in), expected)) << isa << " " << fill;
+    const double largest =
+        std::abs(std::ranges::max(weights.floats(), {}, [](float value) { return std::abs(value); }));
+    for (const BackendSetup& setup : every_setup(kind_)) {
+      Bench bench(setup);
+      const std::vector<float> found = multiply(bench, weights, Placement::packed, in);
+      // A device sums in another order, and may drop subnormal scales.
+      const auto is_near = [&](float value, float wanted) {
+        return value == wanted || std::abs(value - wanted) < 1e-4 * largest * columns_ + 1e-30;
+      };
+      EXPECT_TRUE(same_bits(found, expected) ||
+                  (kind_ != BackendKind::cpu && std::ranges::equal(found, expected, is_near)))
+          << bench.backend->description() << " " << fill << ": " << found[0] << " for " << expected[0];
     }
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(EveryType, Matmul, testing::ValuesIn(kTensorTypes),
-                         [](const auto& test) { return std::string(test.param.name); });
+BENTHIC_ON_EACH_BACKEND(Matmul, testing::ValuesIn(kTensorTypes));
 
-class Experts : public testing::Test {
+class Experts : public OnEachBackend<OnlyCase> {
  protected:
   static constexpr int kWidth = 64;
   static constexpr int kHidden = 32;
   static constexpr int kExperts = 20;
   static constexpr int kUsed = 3;
-  static constexpr int kTokens = 40;
+  static constexpr int kTokens = 330;
 
   std::vector<float> mix(Bench& bench, int tokens) {
     const auto gate = bench.backend->load_matrix(gate_, Placement::packed);
@@ -120,7 +129,9 @@ class Experts : public testing::Test {
   std::vector<float> logits_ = random_values(kTokens * kExperts, 5, 3);
 };
 
-TEST_F(Experts, WeighTheBestAndBreakTiesByIndex) {
+BENTHIC_ON_EACH_BACKEND(Experts, testing::Values(OnlyCase{}));
+
+TEST_P(Experts, WeighTheBestAndBreakTiesByIndex) {
   std::fill_n(logits_.begin(), kExperts, 0.0F);
   logits_[7] = std::log(2.0F);
   const std::vector<float> gate = gate_.floats();
@@ -136,23 +147,40 @@ TEST_F(Experts, WeighTheBestAndBreakTiesByIndex) {
         expected[at] += weight * hidden * down[(expert * kWidth + at) * kHidden + unit];
     }
   }
-  Bench bench;
+  Bench bench({kind_});
   const std::vector<float> out = mix(bench, 1);
   for (int at = 0; at < kWidth; ++at) EXPECT_NEAR(out[at], expected[at], 1e-4);
 }
 
-TEST_F(Experts, GiveTheSameBitsHoweverTheWorkIsDivided) {
+TEST_P(Experts, GiveTheSameBitsHoweverTheWorkIsDivided) {
   up_ = random_weights(TensorType::q8_0, up_.shape, 6);
   down_ = random_weights(TensorType::q5_1, down_.shape, 7);
-  Bench scalar("scalar");
+  Bench scalar(plain_setup(kind_));
   const std::vector<float> expected = mix(scalar, kTokens);
-  for (const std::string& isa : usable_isas()) {
-    for (const int threads : {1, 2, 5}) {
-      Bench bench(isa, threads);
-      for (const int tokens : {1, 3, kTokens}) {
-        EXPECT_TRUE(same_bits(mix(bench, tokens), std::span(expected).first(tokens * kWidth))) << isa << " " << threads;
-      }
+  for (const BackendSetup& setup : every_setup(kind_)) {
+    Bench bench(setup);
+    for (const int tokens : {1, 3, 26, 40, kTokens}) {
+      EXPECT_TRUE(same_bits(mix(bench, tokens), std::span(expected).first(tokens * kWidth)))
+          << bench.backend->description() << ", " << tokens << " tokens";
     }
+  }
+}
+
+// Rows long enough for sixteen parts of uneven length, in buffers that hold two panels each.
+TEST_F(OnVulkan, AMatrixSplitOverBuffersGivesTheSameBits) {
+  constexpr int kColumns = 77 * 32;
+  constexpr int kRows = 150;
+  const Tensor weights = random_weights(TensorType::q8_0, {kColumns, kRows}, 1);
+  const std::vector<float> in = random_values(20 * kColumns, 2);
+  Bench cpu;
+  Bench whole({BackendKind::vulkan});
+  Bench split(make_vulkan_backend({.device = test_device(), .buffer_limit = 90'000}));
+  const std::vector<float> near = multiply(cpu, weights, Placement::packed, in);
+  const std::vector<float> expected = multiply(whole, weights, Placement::packed, in);
+  for (size_t at = 0; at < near.size(); ++at) ASSERT_NEAR(expected[at], near[at], 0.02) << at;
+  for (const int tokens : {1, 20}) {
+    EXPECT_TRUE(same_bits(multiply(split, weights, Placement::packed, std::span(in).first(tokens * kColumns)),
+                          std::span(expected).first(tokens * kRows)));
   }
 }
 

@@ -115,19 +115,40 @@ std::vector<float> inputs(const RecurrentOp& op, uint64_t seed) {
   return random_values(static_cast<size_t>(kTokens) * op.in_width, seed, 2);
 }
 
-class Recurrent : public testing::TestWithParam<RecurrentOp> {};
+class Recurrent : public OnEachBackend<RecurrentOp> {};
 
 TEST_P(Recurrent, FollowsItsEquations) {
-  StridedBench bench;
-  const std::vector<float> in = inputs(GetParam(), 4);
-  EXPECT_LT(relative_error(run_whole(GetParam(), bench, in), GetParam().expected(in)), 1e-5);
+  StridedBench bench({kind_});
+  const std::vector<float> in = inputs(case_, 4);
+  EXPECT_LT(relative_error(run_whole(case_, bench, in), case_.expected(in)), 1e-5);
+}
+
+// More tokens than a device takes in one round, kept in part.
+TEST_P(Recurrent, GivesTheSameBitsAfterALongTentativeRun) {
+  constexpr int kDrafted = 300;
+  constexpr int kKept = 270;
+  StridedBench bench({kind_});
+  const Rows in = bench.upload(random_values(size_t{kDrafted} * case_.in_width, 5, 2), case_.in_width);
+  const auto run = [&](const benthic::Run& part, StateStore state) {
+    const Rows out = bench.rows(part.count, case_.out_width);
+    bench->begin_step(std::array{part});
+    case_.run(bench, in.slice(part.start, part.count), state, out);
+    return out;
+  };
+  const Rows whole = run({.count = kDrafted}, bench.state(case_.state_values, 1));
+  const StateStore state = bench.state(case_.state_values, 1);
+  const Rows drafted = run({.count = kDrafted, .tentative = true}, state);
+  bench->commit(std::array{kKept});
+  const Rows rest = run({.start = kKept, .count = kDrafted - kKept}, state);
+  EXPECT_TRUE(same_bits(bench.download(drafted), bench.download(whole)));
+  EXPECT_TRUE(same_bits(bench.download(rest), bench.download(whole.slice(kKept, rest.count))));
 }
 
 // Three sequences share steps of random sizes. Some runs are tentative, with wrong tokens after those that are kept.
 TEST_P(Recurrent, GivesTheSameBitsForEveryTableThreadCountChunkingAndRollback) {
   constexpr int kSequences = 3;
-  const RecurrentOp& op = GetParam();
-  StridedBench plain({.threads = 1});
+  const RecurrentOp& op = case_;
+  StridedBench plain({kind_, {.threads = 1}});
   std::vector<std::vector<float>> in(kSequences);
   std::vector<std::vector<float>> expected(kSequences);
   for (int sequence = 0; sequence < kSequences; ++sequence) {
@@ -137,7 +158,7 @@ TEST_P(Recurrent, GivesTheSameBitsForEveryTableThreadCountChunkingAndRollback) {
 
   uint64_t counter = 0;
   const auto draw = [&](int bound) { return static_cast<int>(mix_bits(++counter) % bound); };
-  for (const CpuOptions& setup : every_cpu_setup()) {
+  for (const BackendSetup& setup : every_setup(kind_)) {
     StridedBench bench(setup);
     const StateStore state = bench.state(op.state_values, kSequences);
     std::vector<std::vector<float>> found(kSequences);
@@ -177,12 +198,13 @@ TEST_P(Recurrent, GivesTheSameBitsForEveryTableThreadCountChunkingAndRollback) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Ops, Recurrent,
-                         testing::Values(convolution(1101, 4, 1), convolution(37, 4, 3), convolution(16, 1, 1),
-                                         delta_net(6, 18, 32), delta_net(1, 3, 128)),
-                         [](const auto& op) { return op.param.name; });
+BENTHIC_ON_EACH_BACKEND(Recurrent, testing::Values(convolution(1101, 4, 1), convolution(37, 4, 3),
+                                                   convolution(16, 1, 1), delta_net(6, 18, 32), delta_net(1, 3, 128)));
 
-TEST(Streams, AreMixedInjectedAndMatchedByTheirEquationsOnEveryTable) {
+class Streams : public OnEachBackend<OnlyCase> {};
+BENTHIC_ON_EACH_BACKEND(Streams, testing::Values(OnlyCase{}));
+
+TEST_P(Streams, AreMixedInjectedAndMatchedByTheirEquationsOnEveryTable) {
   constexpr int kRows = 70;
   constexpr int kStreams = 3;
   constexpr int kWidth = 41;
@@ -207,7 +229,7 @@ TEST(Streams, AreMixedInjectedAndMatchedByTheirEquationsOnEveryTable) {
   }
 
   std::vector<std::vector<float>> first;
-  for (const CpuOptions& setup : every_cpu_setup()) {
+  for (const BackendSetup& setup : every_setup(kind_)) {
     StridedBench bench(setup);
     const Rows residual = bench.upload(streams, kStreams * kWidth);
     const Rows mix = bench.rows(kRows, kWidth);

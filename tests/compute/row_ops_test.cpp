@@ -1,6 +1,7 @@
 #include <cmath>
 #include <functional>
 #include <numbers>
+#include <numeric>
 
 #include "base/error.h"
 #include "base/system.h"
@@ -13,24 +14,29 @@ namespace {
 // Not a multiple of the sixteen lanes.
 constexpr int kWidth = 2 * 52;
 
-// Runs an op on one row with every table. Value i must be near expected(i), and the same bits everywhere.
-void check(const std::vector<float>& in, const std::function<void(Bench&, Rows)>& op,
-           const std::function<double(int)>& expected) {
-  std::vector<float> first;
-  for (const std::string& isa : usable_isas()) {
-    Bench bench(isa);
-    const Rows row = bench.rows(in, kWidth);
-    op(bench, row);
-    const std::vector<float> out = bench.read(row);
-    for (int at = 0; at < kWidth; ++at) {
-      EXPECT_NEAR(out[at], expected(at), 1e-6 * (1 + std::abs(expected(at)))) << isa << " at " << at;
+class RowOps : public OnEachBackend<OnlyCase> {
+ protected:
+  // Runs an op on one row with every setup. Value i must be near expected(i), and the same bits everywhere.
+  void check(const std::vector<float>& in, const std::function<void(Bench&, Rows)>& op,
+             const std::function<double(int)>& expected) {
+    std::vector<float> first;
+    for (const BackendSetup& setup : every_setup(kind_)) {
+      Bench bench(setup);
+      const Rows row = bench.rows(in, kWidth);
+      op(bench, row);
+      const std::vector<float> out = bench.read(row);
+      for (int at = 0; at < kWidth; ++at) {
+        EXPECT_NEAR(out[at], expected(at), 1e-6 * (1 + std::abs(expected(at))))
+            << bench.backend->description() << " at " << at;
+      }
+      if (first.empty()) first = out;
+      EXPECT_TRUE(same_bits(out, first)) << bench.backend->description();
     }
-    if (first.empty()) first = out;
-    EXPECT_TRUE(same_bits(out, first)) << isa;
   }
-}
+};
+BENTHIC_ON_EACH_BACKEND(RowOps, testing::Values(OnlyCase{}));
 
-TEST(RowOps, NormaliseEachGroup) {
+TEST_P(RowOps, NormaliseEachGroup) {
   const std::vector<float> in = random_values(kWidth, 1, 9);
   const std::vector<float> weight = random_values(52, 2);
   check(
@@ -42,7 +48,7 @@ TEST(RowOps, NormaliseEachGroup) {
       });
 }
 
-TEST(RowOps, CentreAndNormaliseARow) {
+TEST_P(RowOps, CentreAndNormaliseARow) {
   std::vector<float> in = random_values(kWidth, 1, 9);
   for (float& value : in) value += 5;
   const std::vector<float> weight = random_values(kWidth, 2);
@@ -59,7 +65,7 @@ TEST(RowOps, CentreAndNormaliseARow) {
       [&](int at) { return (in[at] - mean) / std::sqrt(variance + 0.5) * weight[at] + bias[at]; });
 }
 
-TEST(RowOps, RotateOnlyThePairsThatHaveAnAngle) {
+TEST_P(RowOps, RotateOnlyThePairsThatHaveAnAngle) {
   const std::vector<float> in = random_values(kWidth, 3);
   for (const int half : {4, 16, 21, 26}) {
     const std::vector<float> angles = random_values(2 * half, 4);
@@ -79,7 +85,7 @@ TEST(RowOps, RotateOnlyThePairsThatHaveAnAngle) {
   }
 }
 
-TEST(RowOps, ActivateOverTheWholeRange) {
+TEST_P(RowOps, ActivateOverTheWholeRange) {
   std::vector<float> in = random_values(kWidth, 5, 12);
   in[0] = 1e4;
   in[1] = -1e4;
@@ -96,12 +102,56 @@ TEST(RowOps, ActivateOverTheWholeRange) {
   });
 }
 
-TEST(RowOps, ApplyAGateOfOneValueToTheWholeRow) {
+TEST_P(RowOps, ApplyAGateOfOneValueToTheWholeRow) {
   const std::vector<float> in = random_values(kWidth, 6);
   const std::vector<float> gate{std::log(3.0F)};
   check(
       in, [&](Bench& bench, Rows row) { bench.backend->activate(Activation::sigmoid, bench.rows(gate, 1), row, row); },
       [&](int at) { return 0.75 * in[at]; });
+}
+
+// More rows than a device's one dispatch may have workgroups, and groups as wide as real models' rows.
+TEST_P(RowOps, NormaliseManyRowsAndWideOnes) {
+  for (const auto& [count, width] : {std::pair(66'000, 2), std::pair(3, 576), std::pair(2, 5000)}) {
+    const std::vector<float> in = random_values(static_cast<size_t>(count) * width, 7, 9);
+    Bench bench({kind_});
+    const Rows rows = bench.rows(in, width);
+    bench.backend->rms_norm(rows, bench.rows(std::vector(width, 1.0F), width), width, 1, rows);
+    const std::vector<float> out = bench.read(rows);
+    for (size_t first = 0; first < in.size(); first += width) {
+      const double squares = std::inner_product(&in[first], &in[first] + width, &in[first], 0.0);
+      for (size_t at = first; at < first + width; ++at) {
+        ASSERT_NEAR(out[at], in[at] / std::sqrt(squares / width + 1), 2e-6) << at;
+      }
+    }
+  }
+}
+
+TEST_P(RowOps, CopyAddAndScale) {
+  const std::vector<float> in = random_values(kWidth, 8);
+  const std::vector<float> other = random_values(kWidth, 9);
+  check(
+      in,
+      [&](Bench& bench, Rows row) {
+        const Rows copied = bench.blank(1, kWidth);
+        bench.backend->copy(row, copied);
+        bench.backend->scale(copied, 3, copied);
+        bench.backend->add(copied, bench.rows(other, kWidth), row);
+      },
+      [&](int at) { return 3.0 * in[at] + other[at]; });
+}
+
+TEST_P(RowOps, MoveBytesAtAnyOffset) {
+  Bench bench({kind_});
+  Buffer& pool = *bench.pool(8, 1000);
+  const std::string_view text = "abcdefgh";
+  bench.backend->upload(pool, 8 * 900, std::as_bytes(std::span(text)));
+  bench.backend->copy_bytes(pool, 8 * 900 + 1, pool, 8 * 3 + 2, 5);
+  bench.backend->zero_bytes(pool, 8 * 3 + 3, 2);
+  std::string found(8, '?');
+  bench.backend->download(pool, 8 * 3, std::as_writable_bytes(std::span(found)));
+  bench.backend->finish();
+  EXPECT_EQ(found, std::string("\0\0b\0\0ef\0", 8));
 }
 
 TEST(Tables, OneWithAWrongKernelFailsTheSelfCheck) {

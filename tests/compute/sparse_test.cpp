@@ -84,11 +84,11 @@ class SparseBench {
     bool tentative = false;
   };
 
-  SparseBench(const Layer& layer, const CpuOptions& setup, int sequences = 1)
+  SparseBench(const Layer& layer, const BackendSetup& setup, int sequences = 1)
       : layer_(layer), bench_(setup), pages_(sequences), results_(sequences) {
     const int pages_each = divide_up(layer.length, kPageTokens);
     const size_t page_bytes = bench_->page_bytes(layer.shape) + 128;
-    store_ = {bench_.allocate(page_bytes * pages_each * sequences), page_bytes, 64, 0, layer.shape};
+    store_ = {bench_.pool(page_bytes, static_cast<size_t>(pages_each) * sequences), page_bytes, 64, 0, layer.shape};
     history_ = bench_.state(size_t{kBlock - 1} * layer.shape.index_size, sequences);
     weight_ = bench_.upload(norm_weight(layer), layer.shape.index_size);
     const std::vector<std::byte> garbage(page_bytes, std::byte{0xff});
@@ -188,26 +188,26 @@ void expect_naive_results(const Layer& layer, const Sequence& sequence, const Re
   }
 }
 
-class Sparse : public testing::TestWithParam<Layer> {};
+class Sparse : public OnEachBackend<Layer> {};
 
 TEST_P(Sparse, SelectsAndAttendsAsTheEquationsSay) {
-  const Layer& layer = GetParam();
+  const Layer& layer = case_;
   const Sequence sequence(layer, 1);
-  SparseBench bench(layer, {.threads = 2});
+  SparseBench bench(layer, {kind_});
   bench.step({{0, &sequence, 0, layer.length}});
   expect_naive_results(layer, sequence, bench.results(), 0, 3);
 }
 
 TEST_P(Sparse, GivesTheSameBitsForEveryTableThreadCountChunkingAndRollback) {
-  const Layer& layer = GetParam();
+  const Layer& layer = case_;
   const std::array sequences{Sequence(layer, 10), Sequence(layer, 20)};
   const Sequence wrong(layer, 30);
-  SparseBench whole(layer, {.threads = 1}, 2);
+  SparseBench whole(layer, {kind_, {.threads = 1}}, 2);
   whole.step({{0, &sequences[0], 0, layer.length}, {1, &sequences[1], 0, layer.length}});
 
   uint64_t counter = 0;
   const auto draw = [&](int bound) { return static_cast<int>(mix_bits(++counter) % bound); };
-  for (const CpuOptions& setup : every_cpu_setup()) {
+  for (const BackendSetup& setup : every_setup(kind_)) {
     SparseBench bench(layer, setup, 2);
     std::array<int, 2> done{};
     while (std::ranges::min(done) < layer.length) {
@@ -234,11 +234,11 @@ TEST_P(Sparse, GivesTheSameBitsForEveryTableThreadCountChunkingAndRollback) {
 }
 
 TEST_P(Sparse, RandomPagesGiveFiniteResultsFromBlocksAllOverTheContext) {
-  Layer layer = GetParam();
+  Layer layer = case_;
   constexpr int kPages = 40;
   layer.length = kPages * kPageTokens + 1;
   const Sequence sequence(layer, 1);
-  SparseBench bench(layer, {.threads = 2});
+  SparseBench bench(layer, {kind_});
   bench.fill_random(kPages);
   bench.step({{0, &sequence, layer.length - 1, 1}});
   std::set<int> places;
@@ -248,24 +248,47 @@ TEST_P(Sparse, RandomPagesGiveFiniteResultsFromBlocksAllOverTheContext) {
 }
 
 // Seventeen heads take a tile of each size.
-INSTANTIATE_TEST_SUITE_P(Layers, Sparse,
-                         testing::Values(Layer{"F16", {2, 32, KvType::f16, kBlock, 24}, 6, 4, 35, 290},
-                                         Layer{"Q8", {2, 64, KvType::q8_0, kBlock, 16}, 2, 1, 33, 200},
-                                         Layer{"ManyHeads", {1, 32, KvType::f16, kBlock, 8}, 17, 5, 9, 140}),
-                         [](const auto& layer) { return layer.param.name; });
+BENTHIC_ON_EACH_BACKEND(Sparse, testing::Values(Layer{"F16", {2, 32, KvType::f16, kBlock, 24}, 6, 4, 35, 290},
+                                                Layer{"Q8", {2, 64, KvType::q8_0, kBlock, 16}, 2, 1, 33, 200},
+                                                Layer{"ManyHeads", {1, 32, KvType::f16, kBlock, 8}, 17, 5, 9, 140}));
 
-TEST(SparseAtDepth, FlashNextsLayerMatchesTheEquationsAt132000Tokens) {
+class SparseAtDepth : public OnEachBackend<OnlyCase> {};
+BENTHIC_ON_EACH_BACKEND(SparseAtDepth, testing::Values(OnlyCase{}));
+
+TEST_P(SparseAtDepth, FlashNextsLayerMatchesTheEquationsAt132000Tokens) {
   constexpr int kDepth = 132'000;
   const Layer layer{"", {2, 256, KvType::f16, kBlock, 128}, 24, 4, 512, kDepth + 2};
   const Sequence sequence(layer, 1);
-  SparseBench bench(layer, {.threads = 2});
+  SparseBench bench(layer, {kind_});
   bench.remember({{0, &sequence, 0, kDepth}});
   bench.step({{0, &sequence, kDepth, 2}});
   expect_naive_results(layer, sequence, bench.results(), kDepth + 1, 1);
 }
 
+// Ties too: a sequence whose keys repeat has many blocks with the same score.
+TEST_F(OnVulkan, SelectionEqualsTheCpusAmong65536Blocks) {
+  constexpr int kDepth = 65'536 * kBlock;
+  const Layer layer{"", {1, 32, KvType::f16, kBlock, 128}, 1, 4, 512, kDepth + 2};
+  Sequence sequence(layer, 1);
+  for (const bool repeats : {false, true}) {
+    for (Overlapping* rows : {&sequence.raw_keys, &sequence.angles}) {
+      const size_t period = size_t{1000} * kBlock * rows->stride;
+      for (size_t at = period; repeats && at < rows->values.size(); ++at) rows->values[at] = rows->values[at - period];
+    }
+    std::vector<std::vector<std::vector<int32_t>>> chosen;
+    for (const BackendKind kind : {BackendKind::cpu, BackendKind::vulkan}) {
+      SparseBench bench(layer, {kind});
+      bench.remember({{0, &sequence, 0, kDepth - 1}});
+      bench.step({{0, &sequence, kDepth - 1, 3}});
+      chosen.emplace_back(bench.results().chosen.end() - 3, bench.results().chosen.end());
+    }
+    EXPECT_EQ(chosen[1].front().size(), 512U);
+    EXPECT_EQ(chosen[1], chosen[0]) << "repeats: " << repeats;
+  }
+}
+
 TEST(SparseShapes, ThatTheKernelsLackAreRefusedByName) {
-  StridedBench bench;
+  StridedBench bench({});
   EXPECT_THAT(error_of([&] { bench->page_bytes({2, 64, KvType::f16, 8, 16}); }), testing::HasSubstr("blocks of 8"));
   EXPECT_THAT(error_of([&] { bench->page_bytes({2, 48, KvType::f16, kBlock, 16}); }), testing::HasSubstr("48"));
 }

@@ -1,28 +1,20 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "compute/bench.h"
 
 namespace benthic {
 
-// Every kernel table, each with its own number of threads.
-inline std::vector<CpuOptions> every_cpu_setup() {
-  std::vector<CpuOptions> setups;
-  for (const std::string& isa : usable_isas()) setups.push_back({static_cast<int>(setups.size()) + 1, isa});
-  setups.push_back({.threads = 7});
-  return setups;
-}
-
 // Its rows have gaps between them, so that an op must use their stride.
 class StridedBench : private Bench {
  public:
-  explicit StridedBench(const CpuOptions& options = {.threads = 2}) : Bench(options.isa, options.threads) {}
+  explicit StridedBench(const BackendSetup& setup) : Bench(setup) {}
 
   Backend* operator->() const { return backend.get(); }
-  using Bench::allocate;
+  using Bench::pool;
 
   Rows rows(int count, int width) {
     const int stride = width + 3;
@@ -31,10 +23,11 @@ class StridedBench : private Bench {
 
   Rows upload(std::span<const float> values, int width) {
     const Rows made = rows(static_cast<int>(values.size() / width), width);
-    for (int row = 0; row < made.count; ++row) {
-      backend->upload(*made.buffer, made.slice(row, 1).offset * sizeof(float),
-                      std::as_bytes(values.subspan(static_cast<size_t>(row) * width, width)));
+    std::vector<float> spaced(static_cast<size_t>(made.count) * made.stride);
+    for (size_t row = 0; row < static_cast<size_t>(made.count); ++row) {
+      std::copy_n(&values[row * width], width, &spaced[row * made.stride]);
     }
+    backend->upload(*made.buffer, made.offset * sizeof(float), std::as_bytes(std::span(spaced)));
     return made;
   }
 
@@ -52,7 +45,7 @@ class StridedBench : private Bench {
   // A place in each of `slots` slots, behind another layer's.
   StateStore state(size_t values, int slots) {
     const size_t slot_bytes = round_up<size_t>(values * sizeof(float), 64) + 64;
-    return {allocate(slot_bytes * slots), slot_bytes, 64};
+    return {pool(slot_bytes, slots), slot_bytes, 64};
   }
 };
 
