@@ -7,6 +7,7 @@
 #include <cctype>
 #include <exception>
 
+#include "base/certificates.h"
 #include "base/error.h"
 #include "base/system.h"
 #include "hub/name.h"
@@ -86,9 +87,9 @@ HttpClient::HttpClient(const std::string& bearer_token) : connection_(std::make_
     connection.set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
     connection.set(CURLOPT_XOAUTH2_BEARER, bearer_token.c_str());
   }
-  for (const char* name : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}) {
-    if (const auto bundle = environment(name)) connection.set(CURLOPT_CAINFO, bundle->c_str());
-  }
+  char* built_in = nullptr;
+  curl_easy_getinfo(connection.handle.get(), CURLINFO_CAINFO, &built_in);
+  if (const auto file = certificate_file(built_in)) connection.set(CURLOPT_CAINFO, file->c_str());
   connection.set(CURLOPT_USERAGENT, "benthic/" BENTHIC_VERSION);
   connection.set(CURLOPT_PROTOCOLS_STR, "http,https");
   connection.set(CURLOPT_FOLLOWLOCATION, 1L);

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "base/system.h"
+#include "base/certificates.h"
 
 namespace benthic::mcp {
 namespace {
@@ -47,9 +47,9 @@ class HttpCall::Transfer {
     set(CURLOPT_URL, request.url.c_str());
     set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
     if (!request.body.empty()) set(CURLOPT_COPYPOSTFIELDS, request.body.c_str());
-    for (const char* name : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}) {
-      if (const auto bundle = environment(name)) set(CURLOPT_CAINFO, bundle->c_str());
-    }
+    char* built_in = nullptr;
+    curl_easy_getinfo(easy_.get(), CURLINFO_CAINFO, &built_in);
+    if (const auto file = certificate_file(built_in)) set(CURLOPT_CAINFO, file->c_str());
     if (is_loopback(request.url)) set(CURLOPT_NOPROXY, "*");
     set(CURLOPT_USERAGENT, "benthic/" BENTHIC_VERSION);
     set(CURLOPT_PROTOCOLS_STR, "http,https");
