@@ -17,9 +17,6 @@ include(cmake/layers.cmake)
 set(BENTHIC_LAYERS base formats text images compute memory models engine chat package hub agent measure server library cli)
 if(BENTHIC_CORE_ONLY)
   set(BENTHIC_LAYERS base formats compute memory models)
-elseif(SKBUILD)
-  # A wheel holds the library alone.
-  list(REMOVE_ITEM BENTHIC_LAYERS measure server cli)
 endif()
 foreach(layer IN LISTS BENTHIC_LAYERS)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
@@ -29,6 +26,10 @@ endforeach()
 
 if(SKBUILD OR EXISTS "${BENTHIC_PYTHON}")
   add_subdirectory(python)
+endif()
+
+if(TARGET benthic AND NOT SKBUILD)
+  include(cmake/package/settings.cmake)
 endif()
 
 if(BENTHIC_FUZZ)

@@ -145,6 +145,18 @@ def smollm(hub_model):
     return hub_model("HuggingFaceTB/SmolLM2-135M-Instruct")
 
 
+@pytest.fixture(scope="session")
+def cached_model(tmp_path_factory):
+    """A folder for HF_HUB_CACHE that lists one model, sea/small:Q8_0, with no weights."""
+    cache = tmp_path_factory.mktemp("hub")
+    repository, commit = cache / "models--sea--small", "a" * 40
+    (repository / "snapshots" / commit).mkdir(parents=True)
+    (repository / "snapshots" / commit / "small-Q8_0.gguf").write_bytes(b"GGUF")
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(commit)
+    return cache
+
+
 @pytest.fixture
 def serve(benthic):
     """serve(MODEL, *flags) starts `benthic serve`, and is its Server until the test ends."""

@@ -11,9 +11,10 @@ endforeach()
 benthic_layer(cli USES ${lower_layers} LINKS CLI11::CLI11 PkgConfig::LIBEDIT EXCLUDE "/main\\.cpp$")
 # Parsing a command line takes no time, and optimising CLI11 takes a great deal.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(main.cpp manual.cpp PROPERTIES COMPILE_DEFINITIONS BENTHIC_VERSION="${PROJECT_VERSION}")
 
 add_executable(benthic main.cpp)
 target_link_libraries(benthic PRIVATE benthic_cli)
-target_compile_definitions(benthic PRIVATE BENTHIC_VERSION="${PROJECT_VERSION}")
 set_target_properties(benthic PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-install(TARGETS benthic)
+
+include(${PROJECT_SOURCE_DIR}/cmake/install_program.cmake)

@@ -66,6 +66,7 @@ CommandLine::Option& CommandLine::Option::at_least(double lowest) {
 
 CommandLine::Option& CommandLine::Option::choices(std::vector<std::string> allowed) {
   value_name_ = CLI::detail::join(allowed, "|");
+  choices_ = allowed;
   checks_.emplace_back([allowed = std::move(allowed)](const std::string& text) {
     if (std::ranges::find(allowed, text) != allowed.end()) return;
     fail(ErrorKind::invalid_argument, "expected one of {}", CLI::detail::join(allowed, ", "));
@@ -115,6 +116,8 @@ CommandLine::Option& CommandLine::option(std::string_view names, std::string val
     BENTHIC_CHECK(!name.empty() && find_flag(name) == nullptr);
     (name[0] == '-' ? added.flags_.emplace_back() : added.position_) = name;
   }
+  added.kind_ = value_name;
+  if (value_name.find('|') != std::string::npos) added.choices_ = CLI::detail::split(value_name, '|');
   added.value_name_ = added.position_.empty() ? std::move(value_name) : added.position_;
   added.help_ = std::move(help);
   added.section_ = section_;
@@ -137,6 +140,15 @@ bool CommandLine::given(std::string_view name) const {
   const Option* flagged = find_flag(name);
   return std::ranges::any_of(given_,
                              [&](const Option* option) { return option == flagged || option->position_ == name; });
+}
+
+Synopsis CommandLine::synopsis() const {
+  Synopsis synopsis{.footer = footer_};
+  for (const Option& option : options_) {
+    synopsis.options.push_back({option.position_, option.flags_, option.kind_, option.choices_, option.repeatable_,
+                                option.section_, option.usage(), option.label(), option.help_});
+  }
+  return synopsis;
 }
 
 // Checks the flags, notes which were given, and spells them as CLI11 needs them.

@@ -39,7 +39,25 @@ struct HelpRequest {
   std::string text;
 };
 
-// The arguments of one subcommand. A command declares its options, calls parse(), and then does its work.
+// What a command has declared, for its completions and the manual page.
+struct Synopsis {
+  struct Entry {
+    std::string position;
+    std::vector<std::string> flags;
+    std::string kind;  // of its value, such as FILE; empty if it takes none
+    std::vector<std::string> choices;
+    bool repeatable = false;
+    std::string section;  // empty if it is hidden
+    std::string usage;    // this and the rest as --help shows them
+    std::string label;
+    std::string help;
+  };
+
+  std::vector<Entry> options;
+  std::string footer;
+};
+
+// The arguments of one subcommand. A command declares its options, calls parse(), and only then does its work.
 //
 // `names` is a list such as "-ctk,--cache-type-k". A name with no dash is a positional argument. An option that has
 // both kinds, such as "MODEL,-m,--model", takes a position only when none of its flags is given.
@@ -71,6 +89,8 @@ class CommandLine {
     std::string position_;
     std::vector<std::string> flags_;
     std::string value_name_;  // empty for a flag that takes no value
+    std::string kind_;        // the value's name as it was declared
+    std::vector<std::string> choices_;
     std::string help_;
     std::string section_;
     Handler handler_;
@@ -102,6 +122,7 @@ class CommandLine {
   void parse();
   // Whether the option with this flag or position name was given. For use after parse().
   bool given(std::string_view name) const;
+  Synopsis synopsis() const;
 
  private:
   template <class Value>

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cstdio>
 #include <exception>
 #include <new>
@@ -12,29 +11,12 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "cli/command_line.h"
+#include "cli/commands.h"
 #include "cli/progress_bar.h"
 #include "cli/terminal.h"
 
 namespace benthic {
-
-#define BENTHIC_COMMAND(name, summary) int name##_command(CommandLine& line);
-#include "cli/commands.inl"
-#undef BENTHIC_COMMAND
-
 namespace {
-
-struct Command {
-  std::string_view name;
-  std::string_view summary;
-  int (*run)(CommandLine& line);
-};
-
-const std::vector<Command> kCommands = {
-#define BENTHIC_COMMAND(name, summary) {#name, summary, name##_command},
-#include "cli/commands.inl"  // NOLINT(readability-duplicate-include)
-#undef BENTHIC_COMMAND
-};
 
 constexpr int kFailure = 1;
 constexpr int kBadUsage = 2;
@@ -43,7 +25,7 @@ constexpr int kInterrupted = 130;
 void print_usage(std::FILE* stream) {
   fmt::print(stream, "benthic runs open language models on this machine.\n\n");
   fmt::print(stream, "Usage: benthic COMMAND [MODEL] [OPTIONS]\n\nCommands:\n");
-  for (const Command& command : kCommands) fmt::print(stream, "  {:<12}{}\n", command.name, command.summary);
+  for (const Command& command : commands()) fmt::print(stream, "  {:<13}{}\n", command.name, command.summary);
   fmt::print(stream, "\nMODEL is a GGUF file, a safetensors folder, or owner/repo[:QUANT] on Hugging Face.\n");
   fmt::print(stream, "`benthic COMMAND --help` lists a command's options.\n");
 }
@@ -63,8 +45,8 @@ int dispatch(std::vector<std::string> arguments) {
     fmt::print("benthic {}\n", BENTHIC_VERSION);
     return 0;
   }
-  const auto command = std::ranges::find(kCommands, name, &Command::name);
-  if (command == kCommands.end()) {
+  const Command* command = find_command(name);
+  if (command == nullptr) {
     fail(ErrorKind::invalid_argument, "there is no command '{}'; `benthic --help` lists them", name);
   }
   CommandLine line(name, std::string(command->summary), {arguments.begin() + 1, arguments.end()});

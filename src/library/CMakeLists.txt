@@ -17,4 +17,4 @@ set_target_properties(
              LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
              LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
-include(${PROJECT_SOURCE_DIR}/cmake/install.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/install_library.cmake)
