@@ -56,7 +56,7 @@ void multiply(Context& context, const DeviceMatrix& matrix, const Inputs& inputs
   const Kernel kernel{is_tiled ? "matrix_tiled" : "matrix_vector",
                       {static_cast<int32_t>(matrix.type), shape.code_words, shape.side_bytes, shape.head_bytes,
                        is_tiled ? entries.batch_size / 16 : entries.batch_size,
-                       is_tiled ? 0 : kPanelRows * divide_up(shape.pieces, part_pieces)}};
+                       is_tiled ? 0 : kPanelRows * divide_up(shape.pieces, part_pieces), entries.batches != 0}};
   const uint64_t row_groups = divide_up(matrix.rows, is_tiled ? kTileRows : kPanelRows);
   context.commands.dispatch(kernel, row_groups * batch_count, arguments,
                             1.0 * entries.count * matrix.rows * matrix.columns);

@@ -47,7 +47,7 @@ std::unique_ptr<Matrix> MatrixLoader::load(const Tensor& tensor) {
       pack(tensor, *matrix, first + done, context_.commands.stage(slab + done * panel_bytes, bytes));
     }
   }
-  if (addresses.size() > 1) matrix->slab_table = upload(std::as_bytes(std::span(addresses)));
+  matrix->slab_table = upload(std::as_bytes(std::span(addresses)));
   return matrix;
 }
 

@@ -16,7 +16,7 @@ struct DeviceMatrix final : Matrix {
   PanelShape shape;
   int slab_panels = 0;
   std::vector<Allocation> slabs;
-  Allocation slab_table;  // their addresses, if there are several
+  Allocation slab_table;  // their addresses
   std::shared_ptr<const Allocation> codebook;
 };
 

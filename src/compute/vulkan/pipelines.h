@@ -12,7 +12,7 @@ namespace benthic::vulkan {
 // A shader, with its specialisation constants in the order of their ids.
 struct Kernel {
   std::string_view shader;
-  std::array<int32_t, 6> constants{};
+  std::array<int32_t, 7> constants{};
 
   auto operator<=>(const Kernel&) const = default;
 };

@@ -3,6 +3,7 @@
 // one piece of weights and fetches one of inputs, and then multiplies 4 rows with kTokens tokens.
 #include "common.glsl"
 
+const bool kIsTiled = true;
 layout(constant_id = 4) const uint kTokens = 4;  // up to 4
 layout(local_size_x = 256) in;
 #include "product.glsl"

@@ -3,6 +3,7 @@
 // neighbouring threads read one run of memory.
 #include "common.glsl"
 
+const bool kIsTiled = false;
 layout(constant_id = 4) const uint kTokens = 1;  // up to 4
 layout(local_size_x_id = 5) in;                  // 16 for each part, up to 256
 #include "product.glsl"

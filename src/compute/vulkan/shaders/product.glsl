@@ -6,14 +6,16 @@
 #include "piece.glsl"
 #include "weights.glsl"
 
+layout(constant_id = 6) const bool kHasExperts = false;
+
 struct Arguments {
   Rows result;  // a row for each entry, as wide as the matrix has rows
   Address first_slab;
   Address slabs;  // the addresses of all of them
   Address codebook;
   Address inputs;
-  Address batches;  // see batch_at(); 0 if there are no experts
-  Address order;    // the entries, sorted by expert; 0 if they are in their own order
+  Address batches;  // with experts only
+  Address order;    // with experts, in tiles: the entries, sorted by expert
   uint slab_panels;
   uint panel_bytes;
   uint pieces;
@@ -32,7 +34,7 @@ struct Batch {
 };
 
 Batch batch_at(uint index, uint size) {
-  if (op.batches == 0) return Batch(0, index * size, min(size, op.entries - index * size));
+  if (!kHasExperts) return Batch(0, index * size, min(size, op.entries - index * size));
   const uvec4 words = FixedWordQuads(op.batches).at[index];
   return Batch(words.x, words.y, words.z);
 }
@@ -40,7 +42,7 @@ Batch batch_at(uint index, uint size) {
 // A place past the batch's end gives its last entry.
 uint entry_of(Batch batch, uint place) {
   const uint sorted = batch.first + min(place, batch.count - 1);
-  return op.order == 0 ? sorted : FixedWords(op.order).at[sorted];
+  return kHasExperts && kIsTiled ? FixedWords(op.order).at[sorted] : sorted;
 }
 
 Address inputs_of(uint entry) { return op.inputs + Address(entry / op.entries_per_input) * (48 * op.pieces); }
