@@ -15,8 +15,8 @@ struct Heads {
   KvShape shape;
 };
 
-// A few pages stand for all, in an order with no short period. Each has a key that some query matches strongly, so a
-// span that is dropped, repeated or scaled wrongly shows. The last pages come only once, at the very end.
+// A few pages stand for all, in an order with no short period. A few keys take most of each page's weight, so that
+// even one span in 2,048 that is dropped or repeated shows. The last page comes only once, at the very end.
 class DeepAttention : public OnEachBackend<Heads> {
  protected:
   static constexpr int kCommonPages = 5;

@@ -36,8 +36,10 @@ const uint kLanes = kHeadSize <= 64 ? 64 : 128;
 const uint kOwnRows = (kRows * kLanes + 127) / 128;
 const uint kOwnChannels = (kHeadSize + kLanes - 1) / kLanes;
 
-shared float weights[16][kPageTokens + 8];  // scores first; the padding keeps rows in different banks
-shared float part_largest[16][8];           // a row's keys are in eight parts
+// First the scores, as [row / 4][key][row % 4], and then the weights, as [row][key]. Either way a thread writes whole
+// vectors.
+shared vec4 tile[16 * kPageBlocks];
+shared float part_largest[16][8];  // a row's keys are in eight parts
 shared float part_totals[16][8];
 shared Address chosen_blocks[kPageBlocks];
 
@@ -84,34 +86,34 @@ void score_keys(uint span, Address first_block) {
   const Address block = block_at(first_block, thread / kBlockTokens);
   const uint token = thread % kBlockTokens;
   precise float sums[kRows];
-  Address queries[kRows];
+  uint queries[kRows];  // in bytes, from the tile's first token
   [[unroll]] for (uint row = 0; row < kRows; ++row) {
     sums[row] = 0;
-    queries[row] = row_of(op.queries, token_of(row)) + 4 * head_of(row) * kHeadSize;
+    queries[row] = 4 * ((token_of(row) - token_of(0)) * op.queries.stride + head_of(row) * kHeadSize);
   }
 
-  for (uint first = 0; first < kHeadSize / 8; first += 2) {
+  [[dont_unroll]] for (uint first = 0; first < kHeadSize / 8; first += 2) {
     float scale = 1;
     if (kInBytes) {
       const uint pair = FixedWords(block + kKeyScalesOffset).at[first / 4 * 2 + token / 2];
       scale = unpackHalf2x16(pair >> (token % 2 * 16)).x;
     }
     [[unroll]] for (uint next = 0; next < 2; ++next) {
-      const uint octet = first + next;
       precise vec4 low;
       precise vec4 high;
       if (kInBytes) {
-        const uvec2 words = FixedWordPairs(block).at[octet * kBlockTokens + token];
+        const uvec2 words = FixedWordPairs(block + 8 * (first * kBlockTokens + token)).at[next * kBlockTokens];
         low = from_bytes(words.x) * scale;
         high = from_bytes(words.y) * scale;
       } else {
-        const uvec4 words = FixedWordQuads(block).at[octet * kBlockTokens + token];
+        const uvec4 words = FixedWordQuads(block + 16 * (first * kBlockTokens + token)).at[next * kBlockTokens];
         low = from_halves(words.xy);
         high = from_halves(words.zw);
       }
       [[unroll]] for (uint row = 0; row < kRows; ++row) {
-        const vec4 query_low = FixedFloatQuads(queries[row]).at[2 * octet];
-        const vec4 query_high = FixedFloatQuads(queries[row]).at[2 * octet + 1];
+        FixedFloatQuads query = FixedFloatQuads(row_of(op.queries, token_of(0)) + (queries[row] + 32 * first));
+        const vec4 query_low = query.at[2 * next];
+        const vec4 query_high = query.at[2 * next + 1];
         [[unroll]] for (uint at = 0; at < 4; ++at) {
           sums[row] = fma(high[at], query_high[at], fma(low[at], query_low[at], sums[row]));
         }
@@ -120,9 +122,11 @@ void score_keys(uint span, Address first_block) {
   }
 
   const uint key = span * kPageTokens + thread;
+  vec4 scores = vec4(0);
   [[unroll]] for (uint row = 0; row < kRows; ++row) {
     precise float score = sums[row] * op.scale;
-    weights[row][thread] = key >= first_key(token_of(row)) && key < end_key(token_of(row)) ? score : kNoScore;
+    scores[row % 4] = key >= first_key(token_of(row)) && key < end_key(token_of(row)) ? score : kNoScore;
+    if (row % 4 == 3 || row == kRows - 1) tile[row / 4 * kPageTokens + thread] = scores;
   }
   barrier();
 }
@@ -146,7 +150,7 @@ void weigh_scores() {
   if (row < kRows) {
     float largest = kNoScore;
     [[unroll]] for (uint at = 0; at < 16; ++at) {
-      scores[at] = weights[row][8 * at + part];
+      scores[at] = tile[row / 4 * kPageTokens + (at / 4 * 8 + part) * 4 + at % 4][row % 4];
       largest = max(largest, scores[at]);
     }
     part_largest[row][part] = largest;
@@ -155,11 +159,12 @@ void weigh_scores() {
   if (row < kRows) {
     const float largest = largest_in(row);
     precise float total = 0;
+    vec4 weights;
     [[unroll]] for (uint at = 0; at < 16; ++at) {
       precise float below = scores[at] - largest;
-      const float weight = scores[at] == kNoScore ? 0 : power_of_two(below);
-      weights[row][8 * at + part] = weight;
-      total += weight;
+      weights[at % 4] = scores[at] == kNoScore ? 0 : power_of_two(below);
+      total += weights[at % 4];
+      if (at % 4 == 3) tile[row * kPageBlocks + at / 4 * 8 + part] = weights;
     }
     part_totals[row][part] = total;
   }
@@ -186,20 +191,20 @@ void weigh_values(uint span, Address first_block) {
   const uint end = end_key(token_of(kRows - 1));
   const uint keys = min(end - min(end, span * kPageTokens), kPageTokens);
   [[unroll]] for (uint at = 0; at < kOwnRows * kOwnChannels; ++at) parts[at / kOwnChannels][at % kOwnChannels] = 0;
-  for (uint first = 0; first < keys; first += 4 * kBlockTokens) {
+  for (uint first = 0; first * kBlockTokens < keys; first += 4) {
     [[unroll]] for (uint next = 0; next < 4; ++next) {
-      const uint key = first + next * kBlockTokens;
-      const Address block = block_at(first_block, key / kBlockTokens);
+      const uint key = (first + next) * kBlockTokens;
+      const Address block = block_at(first_block, first + next);
       const bvec4 is_stored = lessThan(key + uvec4(0, 1, 2, 3), uvec4(keys));
       vec4 values[kOwnChannels];
       [[unroll]] for (uint channel = 0; channel < kOwnChannels; ++channel) {
         values[channel] = mix(vec4(0), load_values(block, min(own_channel(channel), kHeadSize - 1)), is_stored);
       }
       [[unroll]] for (uint row = 0; row < kOwnRows; ++row) {
+        const vec4 weights = tile[min(own_row(row), kRows - 1) * kPageBlocks + first + next];
         [[unroll]] for (uint token = 0; token < kBlockTokens; ++token) {
-          const float weight = weights[min(own_row(row), kRows - 1)][key + token];
           [[unroll]] for (uint channel = 0; channel < kOwnChannels; ++channel) {
-            precise float sum = fma(values[channel][token], weight, parts[row][channel]);
+            precise float sum = fma(values[channel][token], weights[token], parts[row][channel]);
             parts[row][channel] = sum;
           }
         }
@@ -290,9 +295,9 @@ void main() {
   // Tokens of a sparse layer read different keys, so they share no tile.
   const uint token_tiles = divide_up(group, kRows);
   const uint tiles = kSparse ? op.count * token_tiles : divide_up(op.count * group, kRows);
-  const uint tile = group_index() % tiles;
-  first_row = kSparse ? tile / token_tiles * group + tile % token_tiles * kRows : tile * kRows;
-  end_row = (kSparse ? tile / token_tiles + 1 : op.count) * group;
+  const uint index = group_index() % tiles;
+  first_row = kSparse ? index / token_tiles * group + index % token_tiles * kRows : index * kRows;
+  end_row = (kSparse ? index / token_tiles + 1 : op.count) * group;
   kv_head = group_index() / tiles % op.pages.heads;
   if (kFolds) {
     fold_spans();

@@ -27,10 +27,10 @@ float sum_of(vec4 values) {
 void main() {
   const uint head = group_index() / (kHeadSize / 32);
   const uint column = thread_index();
-  const uint first_quad = head * kQuads * kHeadSize + column % kHeadSize;
+  const uint offset = 16 * (head * kQuads * kHeadSize + column % kHeadSize);
   precise vec4 state[kQuads];
   [[unroll]] for (uint quad = 0; quad < kQuads; ++quad) {
-    state[quad] = FloatQuads(op.from).at[first_quad + quad * kHeadSize];
+    state[quad] = FloatQuads(op.from + offset).at[quad * kHeadSize];
   }
 
   for (uint token = 0; token < op.count; ++token) {
@@ -51,6 +51,6 @@ void main() {
   }
 
   [[unroll]] for (uint quad = 0; quad < kQuads; ++quad) {
-    FloatQuads(op.to).at[first_quad + quad * kHeadSize] = state[quad];
+    FloatQuads(op.to + offset).at[quad * kHeadSize] = state[quad];
   }
 }
