@@ -4,7 +4,10 @@
 
 #include "formats/recipe.h"
 #include "models/checkpoints.h"
+#include "models/vision/encoder.h"
+#include "models/vision/import.h"
 #include "support/backends.h"
+#include "support/sparse_reference.h"
 
 namespace benthic {
 namespace {
@@ -38,7 +41,7 @@ TEST_P(VulkanFixture, IsAsCloseToTheFloatModelAsTheCpuWithEightBitWeightsAndKv) 
   const Checkpoint checkpoint = quantized(import_fixture(GetParam()), find_recipe("Q8_0"));
   const ModelOptions options{.kv_type = KvType::q8_0};
   const double on_cpu = divergence_from(exact, logits_on(test_backend(), checkpoint, options), "cpu_kl");
-  EXPECT_LT(divergence_from(exact, logits_on(device(), checkpoint, options), "vulkan_kl"), 1.5 * on_cpu);
+  EXPECT_LT(divergence_from(exact, logits_on(device(), checkpoint, options), "vulkan_kl"), 1.25 * on_cpu);
 }
 
 TEST_P(VulkanFixture, GivesTheSameBitsAloneInABatchAndAfterARollback) {
@@ -65,6 +68,29 @@ TEST_P(VulkanFixture, GivesTheSameBitsAloneInABatchAndAfterARollback) {
 
 INSTANTIATE_TEST_SUITE_P(Families, VulkanFixture, testing::ValuesIn(model_fixture_names()),
                          [](const auto& fixture) { return as_test_name(fixture.param); });
+
+// 288 patches, so that attention has three spans and the encoder several pieces.
+TEST_F(OnVulkan, EveryVisionEncoderAgreesWithTheCpu) {
+  int encoders = 0;
+  for (const std::string& name : model_fixture_names()) {
+    const std::optional<Checkpoint> projector = import_projector(open_fixture(name), Metadata());
+    if (!projector) continue;
+    const auto encode = [&](Backend& backend) {
+      VisionEncoder encoder(*projector, backend);
+      const int side = encoder.settings().token_pixels();
+      std::vector<uint8_t> rgb(size_t{9} * 8 * side * side * 3);
+      for (size_t at = 0; at < rgb.size(); ++at) rgb[at] = static_cast<uint8_t>(mix_bits(at));
+      ImageEncoding encoding(encoder, rgb, 9);
+      while (!encoding.finished()) encoding.advance();
+      return encoding.result();
+    };
+    const std::vector<float> expected = encode(test_backend());
+    const std::vector<float> found = encode(*open_backend({BackendKind::vulkan}));
+    EXPECT_LT(reference::relative_error(found, std::vector<double>(expected.begin(), expected.end())), 1e-3) << name;
+    ++encoders;
+  }
+  EXPECT_GE(encoders, 5);
+}
 
 }  // namespace
 }  // namespace benthic

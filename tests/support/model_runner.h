@@ -35,6 +35,14 @@ class ModelRunner {
     return {{.start = start, .count = count, .pages = tables_[sequence], .slot = sequence}, tokens, outputs};
   }
 
+  // Stands in for computing the first sequence to its full length.
+  void fill_random(uint64_t seed) {
+    for (KvStore store : model_.layout().kv_stores) {
+      store.pool = pools_.pages[store.group];
+      backend_.fill_random(store, pages_[0], ++seed);
+    }
+  }
+
   // The logits of the outputs that the runs ask for.
   std::vector<float> step(const std::vector<StepRun>& runs) {
     const Rows hidden = model_.forward(runs, pools_);

@@ -13,6 +13,7 @@
 #include "compute/cpu/sparse_pages.h"
 #include "compute/cpu/stream_ops.h"
 #include "compute/cpu/tables.h"
+#include "compute/kv_shapes.h"
 
 namespace benthic {
 namespace cpu {
@@ -44,6 +45,7 @@ class CpuBackend final : public Backend {
     return MatrixLoader::bytes_needed(tensor, placement);
   }
   size_t page_bytes(const KvShape& shape) const override {
+    check_kv_shape(shape);
     return is_sparse(shape) ? sparse_page_bytes(shape) : DenseAttention::page_bytes(shape);
   }
 

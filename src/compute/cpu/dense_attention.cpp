@@ -2,8 +2,6 @@
 
 #include <cstring>
 
-#include "base/error.h"
-
 namespace benthic::cpu {
 namespace {
 
@@ -32,13 +30,6 @@ std::byte* head_in_page(const KvStore& store, int32_t page, int head) {
 }  // namespace
 
 size_t DenseAttention::page_bytes(const KvShape& shape) {
-  if (shape.head_size % 16 != 0) {
-    fail(ErrorKind::unsupported, "the model's heads have {} values; benthic needs a multiple of 16", shape.head_size);
-  }
-  if (shape.type == KvType::q8_0 && shape.head_size % 32 != 0) {
-    fail(ErrorKind::unsupported, "8-bit KV needs heads of a multiple of 32 values, and the model's have {}; use f16 KV",
-         shape.head_size);
-  }
   return shape.heads * kv_head_bytes(shape.type, shape.head_size);
 }
 

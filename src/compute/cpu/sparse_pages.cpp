@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "base/error.h"
 #include "base/half.h"
+#include "compute/kv_shapes.h"
 
 namespace benthic::cpu {
 namespace {
@@ -27,14 +27,7 @@ void pool_block(const Context& context, const IndexKeys& op, const History& hist
 }  // namespace
 
 size_t sparse_page_bytes(const KvShape& shape) {
-  if (shape.block_tokens != kBlockTokens) {
-    fail(ErrorKind::unsupported, "the model's sparse attention has blocks of {} tokens; benthic needs blocks of {}",
-         shape.block_tokens, kBlockTokens);
-  }
-  if (shape.head_size % kGroupChannels != 0) {
-    fail(ErrorKind::unsupported, "the model's sparse attention has heads of {} values; benthic needs a multiple of {}",
-         shape.head_size, kGroupChannels);
-  }
+  static_assert(kBlockTokens == kSparseBlockTokens);
   return shape.heads * kPageBlocks * block_bytes(shape) + index_bytes(shape);
 }
 
