@@ -79,8 +79,8 @@ TEST_P(Matmul, GivesTheSameBitsForEveryTableBatchThreadCountAndPlacement) {
 TEST_P(Matmul, DoesNotSaturateOnTheLargestCodes) {
   Bench scalar(plain_setup(BackendKind::cpu));
   const std::vector<float> in(2 * columns_, -1);
-  // Each of these bytes, twice, is a finite 16-bit float.
-  for (const int fill : {0x77, 0x7b, 0x88, 0xbf, 0xf3, 0x00}) {
+  // Each of these bytes, twice, is a finite 16-bit float. 0x0303 is subnormal, as real blocks' scales can be.
+  for (const int fill : {0x77, 0x7b, 0x88, 0xbf, 0xf3, 0x03, 0x00}) {
     const size_t bytes = bytes_for(type_, columns_) * 16;
     const Tensor weights =
         tensor_in_memory("", type_, {columns_, 16}, std::vector(bytes, static_cast<std::byte>(fill)));
@@ -90,7 +90,7 @@ TEST_P(Matmul, DoesNotSaturateOnTheLargestCodes) {
     for (const BackendSetup& setup : every_setup(kind_)) {
       Bench bench(setup);
       const std::vector<float> found = multiply(bench, weights, Placement::packed, in);
-      // A device sums in another order, and may drop subnormal scales.
+      // A device sums in another order, and may drop subnormal F32 values.
       const auto is_near = [&](float value, float wanted) {
         return value == wanted || std::abs(value - wanted) < 1e-4 * largest * columns_ + 1e-30;
       };
@@ -159,7 +159,7 @@ TEST_P(Experts, GiveTheSameBitsHoweverTheWorkIsDivided) {
   const std::vector<float> expected = mix(scalar, kTokens);
   for (const BackendSetup& setup : every_setup(kind_)) {
     Bench bench(setup);
-    for (const int tokens : {1, 3, 26, 40, kTokens}) {
+    for (const int tokens : {1, 3, 26, 40, 100, kTokens}) {
       EXPECT_TRUE(same_bits(mix(bench, tokens), std::span(expected).first(tokens * kWidth)))
           << bench.backend->description() << ", " << tokens << " tokens";
     }

@@ -17,17 +17,18 @@ namespace {
 // Numbers from the SPIR-V specification.
 constexpr uint32_t kOpCapability = 17, kOpTypeBool = 20, kOpTypeInt = 21, kOpTypeFloat = 22, kOpTypeVector = 23;
 constexpr uint32_t kOpTypeArray = 28, kOpTypeStruct = 30, kOpTypePointer = 32, kOpConstant = 43, kOpVariable = 59;
-constexpr uint32_t kOpDecorate = 71, kNoContraction = 42, kWorkgroup = 4;
+constexpr uint32_t kOpExtInst = 12, kFma = 50, kOpDecorate = 71, kNoContraction = 42, kWorkgroup = 4;
 
 struct Instruction {
   uint32_t opcode;
-  std::span<const uint32_t> operands;
+  std::vector<uint32_t> operands;
 };
 
 std::vector<Instruction> instructions_of(const vulkan::Shader& shader) {
   std::vector<Instruction> all;
-  for (auto words = shader.spirv.subspan(5); !words.empty(); words = words.subspan(words[0] >> 16)) {
-    all.push_back({words[0] & 0xffff, words.subspan(1, (words[0] >> 16) - 1)});
+  const std::vector<uint32_t> spirv = shader.spirv();
+  for (auto word = spirv.begin() + 5; word != spirv.end(); word += *word >> 16) {
+    all.push_back({*word & 0xffff, {word + 1, word + (*word >> 16)}});
   }
   return all;
 }
@@ -46,8 +47,8 @@ size_t workgroup_bytes(const vulkan::Shader& shader) {
     if (opcode == kOpTypeArray && is_sized(operands[1]) && constants.contains(operands[2])) {
       bytes[operands[0]] = bytes[operands[1]] * constants[operands[2]];
     }
-    if (opcode == kOpTypeStruct && std::ranges::all_of(operands.subspan(1), is_sized)) {
-      for (const uint32_t member : operands.subspan(1)) bytes[operands[0]] += (bytes[member] + 15) / 16 * 16;
+    if (opcode == kOpTypeStruct && std::ranges::all_of(std::span(operands).subspan(1), is_sized)) {
+      for (const uint32_t member : std::span(operands).subspan(1)) bytes[operands[0]] += (bytes[member] + 15) / 16 * 16;
     }
     if (opcode == kOpTypePointer && is_sized(operands[2])) bytes[operands[0]] = bytes[operands[2]];
     if (opcode == kOpVariable && operands[2] == kWorkgroup) total += bytes.at(operands[0]);
@@ -69,8 +70,8 @@ TEST_F(VulkanShaders, UseAFixedAmountOfWorkgroupMemoryOfAtMost32Kb) {
     EXPECT_LE(found[shader.name], 32'000U) << shader.name;
     RecordProperty(std::string(shader.name), static_cast<int>(found[shader.name]));
   }
-  // By their declarations: two tiles of 4 x 64 pieces of 48 bytes; 128 floats and 128 vectors.
-  EXPECT_EQ(found["matrix_tiled"], 2U * 4 * 64 * 48);
+  // By their declarations: tiles of 4 x 64 and 4 x 65 pieces of 48 bytes; 128 floats and 128 vectors.
+  EXPECT_EQ(found["matrix_tiled"], 4U * (64 + 65) * 48);
   EXPECT_EQ(found["merge_spans"], 128U * 4 + 128 * 16);
 }
 
@@ -93,7 +94,7 @@ TEST_F(VulkanShaders, ForbidTheDriverToFuseOrReorderFloatArithmetic) {
     std::set<uint32_t> precise;
     for (const auto& [opcode, operands] : instructions_of(shader)) {
       if (opcode == kOpDecorate && operands[1] == kNoContraction) precise.insert(operands[0]);
-      if (!arithmetic.contains(opcode)) continue;
+      if (!arithmetic.contains(opcode) && !(opcode == kOpExtInst && operands[3] == kFma)) continue;
       EXPECT_TRUE(precise.contains(operands[1])) << shader.name << ": opcode " << opcode << ", id " << operands[1];
     }
   }

@@ -51,7 +51,7 @@ int tile_rows_for(int rows) {
 }
 
 Job plan_job(Context& context, const Attention& op, size_t index) {
-  const Sequence& run = context.runs()[index];
+  const CurrentRun& run = context.runs()[index];
   const KvShape& shape = op.store.shape;
   const int group = op.queries.width / shape.head_size / shape.heads;
   const int end = run.start + run.count;
@@ -78,7 +78,7 @@ Job plan_job(Context& context, const Attention& op, size_t index) {
 }
 
 void attend_spans(Context& context, const Attention& op, DeviceRows queries, const Job& job, int round) {
-  const Sequence& run = context.runs()[job.run];
+  const CurrentRun& run = context.runs()[job.run];
   const struct {
     DeviceRows queries, result, selection;
     DevicePages pages;

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/numbers.h"
+
 namespace benthic::vulkan {
 namespace {
 
 constexpr size_t kStagingBlockBytes = size_t{16} << 20;
 constexpr int kStagingPatience = 8;
+constexpr size_t kMostStagedBytes = size_t{128} << 20;
 // The device starts on the first commands while the host records the rest.
 constexpr int kFirstSubmitCommands = 32;
 constexpr int kSubmitCommands = 256;
@@ -57,15 +60,19 @@ void Commands::submit() {
   last_kind_ = last_kind;
 }
 
-// A barrier orders commands across submissions too. Between two dispatches it leaves transfers out, which spares some
-// devices a flush: every transfer has a full barrier on either side.
-VkCommandBuffer Commands::next(Kind kind) {
+VkCommandBuffer Commands::next_without_barrier() {
   device_.check_not_lost();
   const int most = buffers_used_ == 1 ? kFirstSubmitCommands : kSubmitCommands;
   if (recorded_ >= most || recorded_multiplies_ >= kSubmitMultiplies) submit();
   if (recording_ == VK_NULL_HANDLE) begin();
   ++recorded_;
+  return recording_;
+}
 
+// A barrier orders commands across submissions too. Between two dispatches it leaves transfers out, which spares some
+// devices a flush: every transfer has a full barrier on either side.
+VkCommandBuffer Commands::next(Kind kind) {
+  next_without_barrier();
   const bool between_dispatches = kind == Kind::dispatch && last_kind_ == Kind::dispatch;
   const bool joins = between_dispatches && joining_ == Joining::yes;
   last_kind_ = kind;
@@ -90,13 +97,14 @@ void Commands::dispatch_bytes(const Kernel& kernel, uint64_t groups, std::span<c
                               double multiplies) {
   if (groups == 0) return;
   VkPipeline pipeline = pipelines_.find(kernel);
-  VkCommandBuffer buffer = next(Kind::dispatch);
-  recorded_multiplies_ += multiplies;
   std::array<uint32_t, kPushBytes / 4> push{};
   std::ranges::copy(arguments, reinterpret_cast<std::byte*>(push.data()));
-  device_.vk.CmdBindPipeline(buffer, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
-  const uint64_t most = device_.facts.limits.maxComputeWorkGroupCount[0];
+  const uint64_t slices = 1 + static_cast<uint64_t>(multiplies / kSubmitMultiplies);
+  const auto most = std::min<uint64_t>(divide_up(groups, slices), device_.facts.limits.maxComputeWorkGroupCount[0]);
   for (uint64_t first = 0; first < groups; first += most) {
+    VkCommandBuffer buffer = first == 0 ? next(Kind::dispatch) : next_without_barrier();
+    recorded_multiplies_ += multiplies * static_cast<double>(most) / static_cast<double>(groups);
+    device_.vk.CmdBindPipeline(buffer, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
     push.back() = static_cast<uint32_t>(first);
     device_.vk.CmdPushConstants(buffer, pipelines_.layout(), VK_SHADER_STAGE_COMPUTE_BIT, 0, kPushBytes, push.data());
     device_.vk.CmdDispatch(buffer, static_cast<uint32_t>(std::min(most, groups - first)), 1, 1);
@@ -118,6 +126,7 @@ void Commands::zero(Place place, size_t bytes) {
 }
 
 Place Commands::take_staging(size_t bytes) {
+  if (staged_bytes_ >= kMostStagedBytes) finish();
   staged_bytes_ += bytes;
   return staging_.emplace_back(staging_heap_.allocate(bytes)).place();
 }

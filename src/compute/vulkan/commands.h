@@ -9,7 +9,8 @@
 namespace benthic::vulkan {
 
 // Records work for the device and submits it as it goes. A barrier stands between any two commands, unless a Together
-// says that they are independent, so each sees all that the earlier ones wrote. The host waits only in finish().
+// says that they are independent, so each sees all that the earlier ones wrote. The host waits only in finish(),
+// and when uploads pile up, as they do while weights load.
 class Commands {
  public:
   // During its life, no dispatch may touch what another one writes.
@@ -48,9 +49,6 @@ class Commands {
   // After an error: runs what still can be run, drops the downloads, and is then as after finish().
   void abandon() noexcept;
 
-  // Of uploads and downloads since the last finish().
-  size_t staged_bytes() const { return staged_bytes_; }
-
  private:
   enum class Kind { dispatch, transfer, host };
   enum class Joining { none, from_next, yes };
@@ -61,6 +59,7 @@ class Commands {
 
   void dispatch_bytes(const Kernel& kernel, uint64_t groups, std::span<const std::byte> arguments, double multiplies);
   VkCommandBuffer next(Kind kind);
+  VkCommandBuffer next_without_barrier();
   void begin();
   void submit();
   void wait();

@@ -24,9 +24,9 @@ Context::Context(const VulkanOptions& options)
       heap_(device, Heap::Use::device, round_up(std::min(buffer_limit, kBlockBytes), Heap::kAlignment)),
       commands(device) {}
 
-Allocation Context::allocate(size_t bytes) {
+Allocation Context::allocate(size_t bytes, Heap::Alike alike) {
   try {
-    return heap_.allocate(bytes);
+    return heap_.allocate(bytes, alike);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::out_of_memory) throw;
   }
@@ -48,11 +48,18 @@ Place Context::place_of(const Buffer& buffer, size_t offset, size_t bytes) {
   BENTHIC_CHECK(unit < pool.unit_count && bytes <= pool.unit_bytes - offset);
   if (unit >= pool.units.size()) pool.units.resize(unit + 1);
   if (!pool.units[unit]) {
-    Allocation memory = allocate(pool.unit_bytes);
+    Allocation memory = allocate(pool.unit_bytes, pool.unit_count > 1 ? Heap::Alike::many : Heap::Alike::few);
     commands.zero(memory.place(), round_up<size_t>(pool.unit_bytes, 4));
     pool.units[unit] = std::move(memory);
   }
   return pool.units[unit].place() + offset;
+}
+
+void Context::discard(Buffer& buffer, size_t offset, size_t bytes) {
+  const auto& pool = static_cast<DeviceBuffer&>(buffer);
+  const size_t end = std::min((offset + bytes) / pool.unit_bytes, pool.units.size());
+  for (size_t unit = divide_up(offset, pool.unit_bytes); unit < end; ++unit) pool.units[unit] = {};
+  page_tables_.clear();
 }
 
 DeviceRows Context::rows_of(const Rows& rows) {
@@ -99,7 +106,7 @@ std::span<const Address> Context::page_tables(const KvStore& store) {
 
   std::vector<Address> all;
   std::vector<Address> tables;
-  for (const Sequence& run : runs_) {
+  for (const CurrentRun& run : runs_) {
     tables.push_back(sizeof(Address) * all.size());
     append_addresses(store, run.pages[store.group], all);
   }

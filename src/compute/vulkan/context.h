@@ -36,7 +36,7 @@ struct DeviceRows {
 };
 
 // One run of the current step.
-struct Sequence {
+struct CurrentRun {
   int first_row;
   int start;
   int count;
@@ -56,9 +56,11 @@ class Context {
   ~Context() { commands.abandon(); }
 
   // With unspecified contents.
-  Allocation allocate(size_t bytes);
+  Allocation allocate(size_t bytes, Heap::Alike alike = Heap::Alike::few);
   // Where a range of a buffer is. The range lies in one unit.
   Place place_of(const Buffer& buffer, size_t offset, size_t bytes);
+  // Frees the units that lie wholly in the range.
+  void discard(Buffer& buffer, size_t offset, size_t bytes);
   // Absent or empty rows give the address 0.
   DeviceRows rows_of(const Rows& rows);
 
@@ -70,7 +72,7 @@ class Context {
   void end_op() { op_memory_.clear(); }
 
   void begin_step(std::span<const Run> runs);
-  std::span<const Sequence> runs() const { return runs_; }
+  std::span<const CurrentRun> runs() const { return runs_; }
   // For each run, the address of a table of its pages' addresses.
   std::span<const Address> page_tables(const KvStore& store);
   // A table of these pages' addresses, which lasts until end_op().
@@ -89,7 +91,7 @@ class Context {
   Heap heap_;
   std::vector<Allocation> op_memory_;
   std::vector<Allocation> step_memory_;
-  std::vector<Sequence> runs_;
+  std::vector<CurrentRun> runs_;
   std::map<std::pair<const Buffer*, int>, std::vector<Address>> page_tables_;  // by pool and group
 
  public:

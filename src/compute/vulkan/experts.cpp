@@ -22,7 +22,7 @@ Entries route(Context& context, const Mixture& op, Address weights) {
 
 // The host does not know how the entries fall, so it allows for the most batches that they can make.
 Entries sort_by_expert(Context& context, const Entries& choices, int experts) {
-  const int batch_size = choices.count < 48 * experts ? 32 : 64;
+  const int batch_size = choices.count < 12 * experts ? 16 : choices.count < 48 * experts ? 32 : 64;
   const int batch_count = experts + choices.count / batch_size;
   const struct {
     Address choices, order, batches;

@@ -52,11 +52,12 @@ Heap::~Heap() {
   for (const auto& [number, block] : blocks_) destroy(block);
 }
 
-Allocation Heap::allocate(size_t bytes) {
+Allocation Heap::allocate(size_t bytes, Alike alike) {
   bytes = round_up(std::max<size_t>(bytes, 1), kAlignment);
-  // A large allocation gets a block of its own size, so that little is left over at the end of any.
   if (free_by_size_.lower_bound({bytes, 0, 0}) == free_by_size_.end()) {
-    add_block(bytes > block_bytes_ / 8 ? bytes : block_bytes_);
+    // Little is left over at the end of a block.
+    const size_t multiple = alike == Alike::many ? std::max<size_t>(block_bytes_ / bytes, 1) : 1;
+    add_block(bytes > block_bytes_ / 8 ? multiple * bytes : block_bytes_);
   }
   const auto [size, number, offset] = free_by_size_.extract(free_by_size_.lower_bound({bytes, 0, 0})).value();
   Block& block = blocks_.at(number);
@@ -95,9 +96,14 @@ void Heap::add_block(size_t bytes) {
          device_.facts.summary.name, format_bytes(bytes), format_bytes(device_.facts.largest_allocation));
   }
   Block block{.bytes = bytes};
-  const VkResult result = back_with_memory(block);
+  // Some drivers promise more than there is, and then spill to the host's memory or lose the device at a submission.
+  const VulkanDevice& summary = device_.facts.summary;
+  const bool is_limited = use_ == Use::device && summary.kind != VulkanDevice::Kind::software;
+  const bool fits = !is_limited || held_bytes_ + bytes <= summary.free_bytes;
+  const VkResult result = fits ? back_with_memory(block) : VK_ERROR_OUT_OF_DEVICE_MEMORY;
   if (result != VK_SUCCESS) destroy(block);
   device_.check(result, fmt::format("allocating {}", format_bytes(bytes)));
+  held_bytes_ += bytes;
   blocks_.emplace(++blocks_made_, block);
   release(blocks_made_, 0, bytes);
 }
@@ -154,6 +160,7 @@ void Heap::trim(int patience) {
       continue;
     }
     free_by_size_.erase({block.bytes, entry->first, 0});
+    held_bytes_ -= block.bytes;
     destroy(block);
     entry = blocks_.erase(entry);
   }

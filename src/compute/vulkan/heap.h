@@ -51,6 +51,7 @@ class Allocation {
 class Heap {
  public:
   enum class Use { device, staging };
+  enum class Alike { few, many };  // the further allocations of the same size that are to be expected
   static constexpr size_t kAlignment = 256;
 
   Heap(Device& device, Use use, size_t block_bytes) : device_(device), use_(use), block_bytes_(block_bytes) {}
@@ -59,7 +60,7 @@ class Heap {
   ~Heap();
 
   // With unspecified contents. Throws if the device has no room.
-  Allocation allocate(size_t bytes);
+  Allocation allocate(size_t bytes, Alike alike = Alike::few);
   // Gives the device the blocks that have been empty for more than `patience` calls. No command may be waiting.
   void trim(int patience);
 
@@ -83,6 +84,7 @@ class Heap {
   const Use use_;
   const size_t block_bytes_;
   uint64_t blocks_made_ = 0;
+  uint64_t held_bytes_ = 0;
   std::map<uint64_t, Block> blocks_;
   std::set<std::tuple<size_t, uint64_t, size_t>> free_by_size_;  // size, block, offset
 };

@@ -10,6 +10,8 @@ namespace {
 
 // The scores that are held at once, unless one token has more.
 constexpr int64_t kRoundScores = int64_t{8} << 20;
+// That a thread of shaders/select_blocks.comp reads.
+constexpr int kScoresAtOnce = 16;
 
 // Some tokens of one run.
 struct Slice {
@@ -22,18 +24,18 @@ struct Slice {
 };
 
 // Slices whose scores fit in one round stand together.
-std::vector<std::vector<Slice>> cut_into_rounds(std::span<const Sequence> runs, int budget, int64_t& most_scores) {
+std::vector<std::vector<Slice>> cut_into_rounds(std::span<const CurrentRun> runs, int budget, int64_t& most_scores) {
   std::vector<std::vector<Slice>> rounds(1);
   int64_t scores = 0;
   for (size_t index = 0; index < runs.size(); ++index) {
-    const Sequence& run = runs[index];
-    const int most_blocks = round_up((run.start + run.count) / kSparseBlockTokens + 1, 4);
+    const CurrentRun& run = runs[index];
+    const int most_blocks = round_up((run.start + run.count) / kSparseBlockTokens + 1, kScoresAtOnce);
     const auto tokens = static_cast<int>(std::max<int64_t>(kRoundScores / most_blocks, 1));
     for (int done = 0; done < run.count; done += tokens) {
       const int count = std::min(tokens, run.count - done);
       const int seen = (run.start + done + count) / kSparseBlockTokens;
       const int blocks = seen > budget ? seen : 0;
-      const int64_t needed = int64_t{count} * round_up(blocks, 4);
+      const int64_t needed = int64_t{count} * round_up(blocks, kScoresAtOnce);
       if (scores > 0 && scores + needed > kRoundScores) {
         rounds.emplace_back();
         scores = 0;
@@ -47,7 +49,7 @@ std::vector<std::vector<Slice>> cut_into_rounds(std::span<const Sequence> runs, 
 }
 
 DeviceRows scores_of(const Slice& slice, Address all) {
-  return {all + sizeof(float) * slice.first_score, round_up(slice.blocks, 4), slice.blocks};
+  return {all + sizeof(float) * slice.first_score, round_up(slice.blocks, kScoresAtOnce), slice.blocks};
 }
 
 void score(Context& context, const Rows& queries, const KvStore& store, const Slice& slice, Address scores) {
@@ -78,7 +80,7 @@ void store_index_keys(Context& context, Recurrence& recurrence, const IndexKeys&
   {
     const Commands::Together together(context.commands);
     for (size_t index = 0; index < context.runs().size(); ++index) {
-      const Sequence& run = context.runs()[index];
+      const CurrentRun& run = context.runs()[index];
       const struct {
         History history;
         DeviceRows angles;

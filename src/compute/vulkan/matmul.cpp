@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+
 namespace benthic::vulkan {
 namespace {
 
@@ -64,7 +66,10 @@ void multiply(Context& context, const DeviceMatrix& matrix, const Inputs& inputs
 
 void matmul(Context& context, const Rows& in, std::span<const Product> products) {
   Inputs inputs(context, context.rows_of(in), in.count);
-  for (const Product& product : products) inputs.prepare_for(on_device(product.matrix));
+  for (const Product& product : products) {
+    BENTHIC_CHECK(product.matrix->columns == in.width && product.matrix->rows == product.out.width);
+    inputs.prepare_for(on_device(product.matrix));
+  }
   const Commands::Together together(context.commands);
   for (const Product& product : products) {
     multiply(context, on_device(product.matrix), inputs, {.count = in.count, .batch_size = batch_size_for(in.count)},

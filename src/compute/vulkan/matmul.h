@@ -10,7 +10,7 @@ namespace benthic::vulkan {
 struct Entries {
   int count = 0;
   int per_input = 1;    // consecutive entries that read the same input row
-  int batch_size = 0;   // the most that a workgroup takes, which decides the kernel; 1, 4, 32 or 64
+  int batch_size = 0;   // the most that a workgroup takes, which decides the kernel; 1, 4, 16, 32 or 64
   int batch_count = 0;  // with experts
   Address batches = 0;  // the same
   Address order = 0;

@@ -5,10 +5,9 @@
 namespace benthic::vulkan {
 namespace {
 
-// Of packed panels: what one upload brings, what one thread takes at a time, and what may wait in the host's memory.
+// Of packed panels: what one upload brings, and what one thread takes at a time.
 constexpr size_t kUploadBytes = size_t{16} << 20;
 constexpr size_t kTaskBytes = size_t{128} << 10;
-constexpr size_t kMostStagedBytes = size_t{64} << 20;
 
 int64_t dimension(const Tensor& tensor, size_t axis) { return axis < tensor.shape.size() ? tensor.shape[axis] : 1; }
 
@@ -42,7 +41,6 @@ std::unique_ptr<Matrix> MatrixLoader::load(const Tensor& tensor) {
     const Place slab = matrix->slabs.emplace_back(context_.allocate(count * panel_bytes)).place();
     addresses.push_back(slab.address);
     for (int64_t done = 0; done < count; done += upload_panels) {
-      if (context_.commands.staged_bytes() >= kMostStagedBytes) context_.finish();
       const size_t bytes = std::min(upload_panels, count - done) * panel_bytes;
       pack(tensor, *matrix, first + done, context_.commands.stage(slab + done * panel_bytes, bytes));
     }

@@ -37,7 +37,7 @@ void store_kv(Context& context, const Rows& keys, const Rows& values, const KvSt
   const DeviceRows stored_keys = as_stored(context, store.shape, keys);
   const Commands::Together together(context.commands);
   for (size_t index = 0; index < context.runs().size(); ++index) {
-    const Sequence& run = context.runs()[index];
+    const CurrentRun& run = context.runs()[index];
     const struct {
       DeviceRows keys, values;
       DevicePages pages;

@@ -29,9 +29,10 @@ VkPipeline Pipelines::compile(const Kernel& kernel) {
   const auto shader = std::ranges::find(all_shaders(), kernel.shader, &Shader::name);
   BENTHIC_CHECK(shader != all_shaders().end());
   const std::string doing = fmt::format("compiling the shader {}", kernel.shader);
+  const std::vector<uint32_t> spirv = shader->spirv();
   const VkShaderModuleCreateInfo code{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-                                      .codeSize = shader->spirv.size_bytes(),
-                                      .pCode = shader->spirv.data()};
+                                      .codeSize = sizeof(uint32_t) * spirv.size(),
+                                      .pCode = spirv.data()};
   VkShaderModule shader_module = VK_NULL_HANDLE;
   device_.check(device_.vk.CreateShaderModule(device_.handle, &code, nullptr, &shader_module), doing);
 

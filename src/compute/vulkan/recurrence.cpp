@@ -25,7 +25,7 @@ void Recurrence::begin_step() {
 
 void Recurrence::commit(std::span<const int> kept) {
   if (noted_rows_.empty() && noted_deltas_.empty()) return;
-  const std::span<const Sequence> runs = context_.runs();
+  const std::span<const CurrentRun> runs = context_.runs();
   BENTHIC_CHECK(kept.size() == runs.size());
   for (size_t run = 0; run < runs.size(); ++run) {
     BENTHIC_CHECK(!runs[run].tentative || (kept[run] >= 0 && kept[run] <= runs[run].count));
@@ -47,7 +47,7 @@ DeviceRows Recurrence::keep(DeviceRows rows, int count) {
   return kept;
 }
 
-History Recurrence::history_of(const Sequence& run, const Rows& in, const StateStore& store, int size) {
+History Recurrence::history_of(const CurrentRun& run, const Rows& in, const StateStore& store, int size) {
   const Address ring = state_of(context_, store, run.slot, static_cast<size_t>(size) * in.width);
   return {context_.rows_of(in).from(run.first_row), ring, size, run.start};
 }
@@ -64,7 +64,7 @@ void Recurrence::push(const History& history, int count) {
 void Recurrence::remember(const Rows& in, const StateStore& store, int size) {
   const Commands::Together together(context_.commands);
   for (size_t index = 0; index < context_.runs().size(); ++index) {
-    const Sequence& run = context_.runs()[index];
+    const CurrentRun& run = context_.runs()[index];
     History history = history_of(run, in, store, size);
     if (run.tentative) {
       history.rows = keep(history.rows, run.count);
@@ -79,7 +79,7 @@ void Recurrence::convolve(const Convolution& op) {
   const int size = (op.kernel.count - 1) * op.dilation;
   {
     const Commands::Together together(context_.commands);
-    for (const Sequence& run : context_.runs()) {
+    for (const CurrentRun& run : context_.runs()) {
       const struct {
         History history;
         DeviceRows kernel, result;
@@ -129,23 +129,23 @@ void Recurrence::advance(const DeltaRun& delta, int first, int end, Address to, 
 
 void Recurrence::delta_net(const DeltaNet& op) {
   BENTHIC_CHECK(op.head_size % kDeltaHeadUnit == 0);
-  const std::span<const Sequence> runs = context_.runs();
+  const std::span<const CurrentRun> runs = context_.runs();
   const size_t state_values = static_cast<size_t>(op.values.width) * op.head_size;
   const DeviceRows prepared = prepare(op);
   std::vector<DeltaRun> deltas;
   std::vector<Address> new_states;
-  for (const Sequence& run : runs) {
+  for (const CurrentRun& run : runs) {
     deltas.push_back({deltas.size(), op.head_size, op.keys.width / op.head_size, prepared.from(run.first_row),
                       context_.rows_of(op.values).from(run.first_row),
                       state_of(context_, op.state, run.slot, state_values)});
     new_states.push_back(run.tentative ? context_.for_op(sizeof(float) * state_values) : deltas.back().state);
   }
 
-  const int longest = std::ranges::max_element(runs, {}, &Sequence::count)->count;
+  const int longest = std::ranges::max_element(runs, {}, &CurrentRun::count)->count;
   for (int first = 0; first < longest; first += kRoundTokens) {
     const Commands::Together together(context_.commands);
     for (DeltaRun delta : deltas) {
-      const Sequence& run = runs[delta.run];
+      const CurrentRun& run = runs[delta.run];
       advance(delta, first, run.count, new_states[delta.run], context_.rows_of(op.out).from(run.first_row));
       if (first > 0 || !run.tentative) continue;
       delta.prepared = keep(delta.prepared, run.count);

@@ -24,7 +24,7 @@ class Recurrence {
   void commit(std::span<const int> kept);
 
   // One run's rows of `in`, after the `size` rows that its slot of `store` holds.
-  History history_of(const Sequence& run, const Rows& in, const StateStore& store, int size);
+  History history_of(const CurrentRun& run, const Rows& in, const StateStore& store, int size);
   // Adds each run's rows to its history.
   void remember(const Rows& in, const StateStore& store, int size);
   void convolve(const Convolution& op);

@@ -3,12 +3,17 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <vector>
 
 namespace benthic::vulkan {
 
 struct Shader {
+  // What a driver gets. glslc marks the operators of a `precise` expression but not its fma() calls, which a driver
+  // could then fuse in one kernel and split in another. This marks them.
+  std::vector<uint32_t> spirv() const;
+
   std::string_view name;  // of its file in shaders/, without ".comp"
-  std::span<const uint32_t> spirv;
+  std::span<const uint32_t> compiled;
 };
 
 // The build writes this function, from what glslc makes of each file.

@@ -7,7 +7,7 @@ if(BENTHIC_VULKAN AND NOT CMAKE_CROSSCOMPILING)
 endif()
 if(NOT (BENTHIC_VULKAN AND BENTHIC_VULKAN_HEADERS AND BENTHIC_GLSLC))
   message(STATUS "Building without the GPU back end, which needs Vulkan's headers and glslc")
-  target_sources(benthic_compute PRIVATE ${CMAKE_CURRENT_LIST_DIR}/absent.cpp)
+  target_sources(benthic_compute PRIVATE ${CMAKE_CURRENT_LIST_DIR}/absent.cpp ${CMAKE_CURRENT_LIST_DIR}/precise.cpp)
   return()
 endif()
 

@@ -20,7 +20,7 @@ std::string_view kv_type_name(const KvStore& store) { return store.shape.type ==
 // Another version of glslc may order the arithmetic in another way.
 Hash hash_shaders() {
   Hasher hasher;
-  for (const Shader& shader : all_shaders()) hasher.add_bytes(std::as_bytes(shader.spirv));
+  for (const Shader& shader : all_shaders()) hasher.add_bytes(std::as_bytes(shader.compiled));
   return hasher.finish();
 }
 
@@ -64,11 +64,7 @@ class VulkanBackend final : public Backend {
     if (bytes == 0) return;
     guarded([&] { commands_.zero(context_.place_of(buffer, offset, bytes), bytes); });
   }
-  void discard(Buffer& buffer, size_t offset, size_t bytes) override {
-    const auto& pool = static_cast<DeviceBuffer&>(buffer);
-    const size_t end = std::min((offset + bytes) / pool.unit_bytes, pool.units.size());
-    for (size_t unit = divide_up(offset, pool.unit_bytes); unit < end; ++unit) pool.units[unit] = {};
-  }
+  void discard(Buffer& buffer, size_t offset, size_t bytes) override { context_.discard(buffer, offset, bytes); }
   void fill_random(const KvStore& store, std::span<const int32_t> pages, uint64_t seed) override {
     run("fill_random", [&] { vulkan::fill_random(context_, store, pages, seed); });
   }

@@ -224,7 +224,8 @@ void compute_span(uint span) {
 bool is_real(uint row) { return own_row(row) < kRows && first_row + own_row(row) < end_row; }
 
 Floats record_of(uint row, uint span) {
-  const uint index = token_of(own_row(row)) * group * op.pages.heads + head_of(own_row(row));
+  const uint place = min(own_row(row), kRows - 1);
+  const uint index = token_of(place) * group * op.pages.heads + head_of(place);
   return Floats(op.records + Address(index * (kFolds ? 1 : op.spans) + span) * kRecordBytes);
 }
 

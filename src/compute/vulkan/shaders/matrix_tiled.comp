@@ -10,7 +10,7 @@ layout(local_size_x = 256) in;
 
 const uint kDepth = 4;
 shared Piece tile_weights[kDepth][64];
-shared Piece tile_inputs[kDepth][64];
+shared Piece tile_inputs[kDepth][64 + 1];  // so that neighbouring threads write to different banks
 
 void main() {
   const Batch batch = batch_at(group_index() % op.batch_count, 16 * kTokens);
