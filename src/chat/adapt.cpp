@@ -17,11 +17,6 @@ constexpr const char* kHowToCall =
 constexpr const char* kAfterResults = "\nSo what is the answer? Tell me in plain words, unless you need more.";
 constexpr const char* kAfterErrors = "\nThat failed. Try a different call, or tell me what went wrong.";
 
-void add_paragraph(std::string& text, const std::string& paragraph, const char* separator = "\n\n") {
-  if (!text.empty() && !paragraph.empty()) text += separator;
-  text += paragraph;
-}
-
 void append(Message& message, const Message& more, const char* separator) {
   const auto is_empty = [](const Message& one) { return one.text.empty() && one.images.empty(); };
   if (!is_empty(message) && !is_empty(more)) message.text += separator;
@@ -35,7 +30,7 @@ void list_tools_in_system_message(Conversation& conversation) {
   list += kHowToCall;
   std::vector<Message>& messages = conversation.messages;
   if (messages.empty() || messages.front().role != Role::system) messages.insert(messages.begin(), {Role::system});
-  add_paragraph(messages.front().text, list);
+  append(messages.front(), {.text = list}, "\n\n");
   conversation.tools.clear();
 }
 
@@ -61,7 +56,7 @@ void write_calls_as_text(std::vector<Message>& messages) {
     Message& message = messages[index];
     for (const ToolCall& call : std::exchange(message.tool_calls, {})) {
       const jinja::Map body{{"name", call.name}, {"arguments", arguments_of(call)}};
-      add_paragraph(message.text, "<tool_call>" + jinja::to_json(body).bytes() + "</tool_call>", "\n");
+      append(message, {.text = "<tool_call>" + jinja::to_json(body).bytes() + "</tool_call>"}, "\n");
     }
     if (message.role == Role::user) has_retried = false;
     if (message.role != Role::tool) continue;

@@ -25,9 +25,7 @@ MixedText gather_task(const AgentFlags& flags) {
   if (!flags.chat && !input_is_terminal()) {
     task.text = read_piped_text(flags.task || flags.resumes() || !task.empty(), "a pipe with no TASK is waited for");
   }
-  if (!flags.task) return task;
-  while (!task.text.empty() && !task.text.ends_with("\n\n")) task.text += '\n';
-  task.text += checked_utf8(*flags.task, "the task");
+  if (flags.task) append_paragraph(task.text, checked_utf8(*flags.task, "the task"));
   return task;
 }
 
@@ -97,7 +95,7 @@ int run_agent(CommandLine& line, const EngineLoader& load) {
   if (chats) {
     // It computes a rewritten turn while the user types.
     const std::jthread idle([&engine](const std::stop_token& stop) { engine->serve(stop); });
-    status = input_is_terminal() ? session.talk_at_terminal(task) : session.talk_through_pipe(task);
+    status = session.talk(task);
   } else {
     status = session.do_task(task);
   }

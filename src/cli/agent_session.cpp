@@ -1,8 +1,7 @@
 #include "cli/agent_session.h"
 
 #include <algorithm>
-#include <cstdio>
-#include <iostream>
+#include <utility>
 
 #include "agent/json.h"
 #include "agent/json_forms.h"
@@ -11,18 +10,13 @@
 #include "base/question.h"
 #include "chat/variables.h"
 #include "cli/agent_printer.h"
-#include "cli/image_command.h"
-#include "cli/line_editor.h"
+#include "cli/chat_loop.h"
 #include "cli/terminal.h"
-#include "text/text_file.h"
 
 namespace benthic {
 namespace {
 
 constexpr int kStoppedByLimit = 3;
-constexpr int kInterrupted = 130;
-constexpr const char* kHelp =
-    "Ctrl-C stops a task. End a line with \\ to write another. /clear starts afresh; /exit or Ctrl-D leaves.\n";
 
 int status_of(AgentFinish finish) {
   if (finish == AgentFinish::answered) return 0;
@@ -38,50 +32,18 @@ bool changes_conversation(const AgentEvent& event) {
 
 AgentSession::AgentSession(Agent& agent, Options options) : agent_(agent), options_(std::move(options)) {}
 
-int AgentSession::do_task(const MixedText& task) { return status_of(run(task, InterruptScope::Mode::once)); }
-
-int AgentSession::talk_at_terminal(const MixedText& first) {
-  attached_ = first.images;
-  const InterruptScope between_tasks(InterruptScope::Mode::quiet);
-  LineEditor editor;
-  handle("/help", InterruptScope::Mode::quiet);
-  for (std::optional<std::string> line = first.text; line; line = editor.read_message()) {
-    try {
-      if (!handle(*line, InterruptScope::Mode::quiet)) break;
-    } catch (const Error& error) {
-      if (error.kind() == ErrorKind::io) throw;
-      const bool is_full = error.kind() == ErrorKind::context_overflow;
-      notice("error: {}{}", error.what(), is_full ? " (/clear starts afresh)" : "");
-    }
-  }
-  return 0;
+int AgentSession::do_task(const MixedText& task) {
+  return status_of(run(task, InterruptScope(InterruptScope::Mode::once)));
 }
 
-int AgentSession::talk_through_pipe(const MixedText& first) {
-  attached_ = first.images;
-  std::string line = first.text;
-  for (std::string bytes; handle(line, InterruptScope::Mode::once);) {
-    if (finish_ == AgentFinish::cancelled || !std::getline(std::cin, bytes)) break;
-    if (bytes.ends_with('\r')) bytes.pop_back();
-    line = decode_text_file(bytes, "the standard input");
-  }
-  return status_of(finish_);
-}
-
-bool AgentSession::handle(const std::string& line, InterruptScope::Mode mode) {
-  if (line == "/exit" || line == "/quit") return false;
-  if (line == "/help") {
-    std::fputs(kHelp, stderr);
-    if (agent_.format().takes_images()) std::fputs(kImageHelp, stderr);
-  } else if (const std::optional<PlacedImage> image = read_image_command(line, agent_.format())) {
-    attached_.push_back(*image);
-  } else if (line == "/clear") {
-    attached_.clear();
-    clear();
-  } else if (line.find_first_not_of(" \t\n") != std::string::npos) {
-    finish_ = run({line, std::exchange(attached_, {})}, mode);
-  }
-  return true;
+int AgentSession::talk(const MixedText& first) {
+  AgentFinish last = AgentFinish::answered;
+  const auto answer = [&](const MixedText& task, const InterruptScope& interrupt) {
+    last = run(task, interrupt);
+    return last != AgentFinish::cancelled;
+  };
+  hold_chat({agent_.format(), "a task", answer, [this] { clear(); }}, first);
+  return input_is_terminal() ? 0 : status_of(last);
 }
 
 void AgentSession::clear() {
@@ -93,8 +55,7 @@ void AgentSession::clear() {
   notice("{} keeps the conversation so far; the new one is not saved", std::exchange(options_.file, {}).string());
 }
 
-AgentFinish AgentSession::run(const MixedText& task, InterruptScope::Mode mode) {
-  const InterruptScope interrupt(mode);
+AgentFinish AgentSession::run(const MixedText& task, const InterruptScope& interrupt) {
   AgentPrinter printer(options_.as_json);
   AgentListener listener;
   listener.on_event = [&](const AgentEvent& event) {

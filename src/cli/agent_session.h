@@ -24,24 +24,18 @@ class AgentSession {
 
   // These return the exit status. `first` may be empty.
   int do_task(const MixedText& task);
-  // A task that fails is reported, and the chat goes on.
-  int talk_at_terminal(const MixedText& first);
-  // Each line is a task. A failure or Ctrl-C ends the chat.
-  int talk_through_pipe(const MixedText& first);
+  // Each message is a task.
+  int talk(const MixedText& first);
 
  private:
-  AgentFinish run(const MixedText& task, InterruptScope::Mode mode);
-  // False if the line asks to leave.
-  bool handle(const std::string& line, InterruptScope::Mode mode);
+  AgentFinish run(const MixedText& task, const InterruptScope& interrupt);
   void clear();
   bool approves(const ToolCall& call, const InterruptScope& interrupt);
   void save() const;
 
   Agent& agent_;
   Options options_;
-  std::vector<PlacedImage> attached_;  // for the next task
   std::set<std::string> always_allowed_;
-  AgentFinish finish_ = AgentFinish::answered;  // of the last task
 };
 
 }  // namespace benthic

@@ -23,4 +23,9 @@ std::string read_piped_text(bool is_optional, const char* remedy) {
   return decode_text_file(read_input(), "the standard input");
 }
 
+void append_paragraph(std::string& text, const std::string& part) {
+  while (!text.empty() && !part.empty() && !text.ends_with("\n\n")) text += '\n';
+  text += part;
+}
+
 }  // namespace benthic

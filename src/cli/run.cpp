@@ -17,8 +17,6 @@
 namespace benthic {
 namespace {
 
-constexpr int kInterrupted = 130;
-
 struct RunFlags {
   std::optional<std::string> question;
   std::vector<std::filesystem::path> files;
@@ -40,10 +38,12 @@ void declare_run_flags(CommandLine& line, RunFlags& flags) {
 
 bool names_input(const std::filesystem::path& file) { return file == "-" || file == "/dev/stdin"; }
 
-// A blank line separates the parts, except in a raw prompt.
 void append_part(std::string& text, const std::string& part, bool raw) {
-  while (!raw && !text.empty() && !part.empty() && !text.ends_with("\n\n")) text += '\n';
-  text += part;
+  if (raw) {
+    text += part;
+  } else {
+    append_paragraph(text, part);
+  }
 }
 
 std::string gather_documents(const RunFlags& flags) {
@@ -118,9 +118,7 @@ int run_command(CommandLine& line) {
     if (!message.images.empty()) format->render({{message}});
     const std::unique_ptr<Runtime> runtime = model_flags.load(package);
     ChatSession session(runtime->engine(), package.tokenizer, format->plain(), chat_flags.opening(), options, output);
-    if (!input_is_terminal()) return session.talk_through_pipe(message) ? 0 : kInterrupted;
-    session.talk_at_terminal(message);
-    return 0;
+    return session.talk({message.text, message.images});
   }
   if (!format && !flags.raw) notice("the model has no chat template, so it continues the prompt as plain text");
   const Conversation& opening = chat_flags.opening();
