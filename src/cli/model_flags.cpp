@@ -66,8 +66,6 @@ void declare_memory(CommandLine& line, RuntimeOptions& options) {
       .choices({"auto", "packed", "mapped"});
   const auto set_limit = [&options](const std::string& text) { options.memory_limit = parse_size(text); };
   line.option("--max-memory", "SIZE", set_limit, "Plan for this much memory, such as 8G (default: all that is free)");
-  const auto set_cache = [&options](const std::string& text) { options.engine.cache_budget = parse_size(text); };
-  line.option("-cram,--cache-ram", "SIZE", set_cache, "Memory for finished prompts, such as 2G; 0 keeps none");
 }
 
 void declare_positions(CommandLine& line, RopeOverrides& rope) {
@@ -139,10 +137,13 @@ void declare_images(CommandLine& line, ImageOptions& options) {
   line.section("Options");
 }
 
-ModelFlags::ModelFlags(CommandLine& line) {
+ModelFlags::ModelFlags(CommandLine& line, Use use) {
   declare_model(line, model).required();
   declare_runtime_options(line, options);
+  if (use == Use::scoring) return;
   line.section("Model");
+  const auto set_cache = [this](const std::string& text) { options.engine.cache_budget = parse_size(text); };
+  line.option("-cram,--cache-ram", "SIZE", set_cache, "Memory for finished prompts, such as 2G; 0 keeps none");
   line.option(
       "-md,--model-draft", "MODEL", [this](const std::string& text) { draft_model = text; },
       "A smaller model with the same vocabulary, to draft tokens");

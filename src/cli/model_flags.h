@@ -30,7 +30,10 @@ std::filesystem::path locate_tokenizer(const std::string& model);
 // Declares MODEL and the flags for loading it: -c -t -b -ub -ctk -ctv, positions, memory and -md.
 class ModelFlags {
  public:
-  explicit ModelFlags(CommandLine& line);
+  // Scoring draws no token and reuses no prompt, so it has no flags for drafts or for the cache.
+  enum class Use { generating, scoring };
+
+  explicit ModelFlags(CommandLine& line, Use use = Use::generating);
   ModelFlags(const ModelFlags&) = delete;
   ModelFlags& operator=(const ModelFlags&) = delete;
 

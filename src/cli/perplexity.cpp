@@ -62,7 +62,7 @@ void print_chunk(int chunks_done, const Scores& scores) {
 }  // namespace
 
 int perplexity_command(CommandLine& line) {
-  ModelFlags model(line);
+  ModelFlags model(line, ModelFlags::Use::scoring);
   int& context = model.options.engine.context;
   context = 512;
   const PerplexityFlags flags = parse_flags(line, model.options);
