@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "images/codecs.h"
+#include "images/kept_pixels.h"
 
 namespace benthic {
 namespace {
@@ -53,8 +54,9 @@ void check_size(PixelSize size, std::string_view name) {
 }
 
 // A client sends every image of a conversation again with each turn, so the files that have passed are remembered.
-// One is decoded at a time, which bounds the memory that a crowd of requests can take.
-void check_pixels(const ImageCodec& codec, std::string_view file, Hash digest) {
+// One is decoded at a time, which bounds the memory that a crowd of requests can take. A new image is about to be
+// encoded, so its pixels are kept.
+KeptPixels check_pixels(const ImageCodec& codec, std::string_view file, Hash digest) {
   static std::mutex decoding;
   static std::mutex remembering;
   static std::set<Hash> sound;
@@ -62,13 +64,14 @@ void check_pixels(const ImageCodec& codec, std::string_view file, Hash digest) {
     const std::lock_guard lock(remembering);
     return sound.contains(digest);
   };
-  if (is_sound()) return;
+  if (is_sound()) return {};
   const std::lock_guard turn(decoding);
-  if (is_sound()) return;
-  codec.decode(file);
+  if (is_sound()) return {};
+  KeptPixels pixels(codec.decode(file));
   const std::lock_guard lock(remembering);
   if (sound.size() == kMostRemembered) sound.clear();
   sound.insert(digest);
+  return pixels;
 }
 
 }  // namespace
@@ -78,6 +81,7 @@ struct Image::Contents {
   const ImageCodec* codec;
   ImageHeader header;
   Hash digest;
+  KeptPixels checked;
 };
 
 Image::Image(std::string file, std::string_view name) {
@@ -88,8 +92,8 @@ Image::Image(std::string file, std::string_view name) {
     const ImageHeader header = codec->read_header(file);
     check_size(header.size, name);
     const Hash digest = digest_of(file);
-    check_pixels(*codec, file, digest);
-    contents_ = std::make_shared<const Contents>(Contents{std::move(file), codec, header, digest});
+    KeptPixels checked = check_pixels(*codec, file, digest);
+    contents_ = std::make_shared<const Contents>(Contents{std::move(file), codec, header, digest, std::move(checked)});
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::malformed) throw;
     fail(ErrorKind::malformed, "{} is a damaged {} image ({}); save it again", name, codec->name, error.what());
@@ -111,7 +115,9 @@ Hash Image::digest() const { return contents_->digest; }
 PixelSize Image::size() const { return upright_size(contents_->header.size, contents_->header.orientation); }
 
 Pixels Image::decode(PixelSize size) const {
-  return resized(upright(contents_->codec->decode(contents_->file), contents_->header.orientation), size);
+  std::optional<Pixels> checked = contents_->checked.take();
+  Pixels stored = checked ? std::move(*checked) : contents_->codec->decode(contents_->file);
+  return resized(upright(std::move(stored), contents_->header.orientation), size);
 }
 
 }  // namespace benthic
