@@ -7,20 +7,15 @@
 #include <stop_token>
 #include <vector>
 
-#include "base/file.h"
-#include "base/hash.h"
+#include "memory/disk/hash_record.h"
 
 namespace benthic {
 
-// The coarsest file times in use are FAT's, with steps of two seconds.
-inline constexpr double kSettlingSeconds = 2.5;
-
-// A hash of all the bytes of a model's files. Each file's is remembered with its inode, size and times, unless it
-// changed so lately that another change might leave those the same.
+// A hash of all the bytes of a model's files. Each file has a HashRecord.
 class WeightsHash {
  public:
   // Looks in `folder` for what is remembered, and reads no weight.
-  WeightsHash(std::vector<std::shared_ptr<const InputFile>> files, std::filesystem::path folder,
+  WeightsHash(const std::vector<std::shared_ptr<const InputFile>>& files, const std::filesystem::path& folder,
               double settling_seconds = kSettlingSeconds);
 
   // What compute() has to read.
@@ -31,14 +26,13 @@ class WeightsHash {
   bool is_current() const;
 
  private:
-  std::filesystem::path record_path(const InputFile& file) const;
-  std::optional<Hash> recall(const InputFile& file) const;
-  void remember(const InputFile& file, const Hash& hash) const;
+  struct Part {
+    std::shared_ptr<const InputFile> file;
+    HashRecord record;
+    std::optional<Hash> recalled;
+  };
 
-  std::vector<std::shared_ptr<const InputFile>> files_;
-  std::filesystem::path folder_;
-  double settling_seconds_;
-  std::vector<std::optional<Hash>> recalled_;
+  std::vector<Part> parts_;
 };
 
 }  // namespace benthic
