@@ -7,7 +7,7 @@
 #include "cli/model_flags.h"
 #include "cli/progress_bar.h"
 #include "formats/gguf_writer.h"
-#include "formats/recipe.h"
+#include "models/quantize.h"
 
 namespace benthic {
 namespace {
@@ -48,7 +48,7 @@ int quantize_command(CommandLine& line) {
   check_output(output, model);
   const double start = seconds_now();
   const Package package = open_package(locate_model(model));
-  const Checkpoint result = quantized(gguf_checkpoint(package), recipe);
+  const Checkpoint result = quantized_model(gguf_checkpoint(package), recipe);
   // It comes first, so that a model which is there can see.
   if (package.projector) {
     const std::filesystem::path path = projector_beside(output);

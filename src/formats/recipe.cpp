@@ -54,16 +54,16 @@ bool is_sensitive_layer(int64_t layer, int64_t layers) {
   return past_first_eighth < 0 || layer >= layers * 7 / 8 || past_first_eighth % 3 == 2;
 }
 
-TensorType preferred_type(const Tensor& tensor, const Recipe& recipe, int64_t layers, bool has_own_head) {
+TensorType preferred_type(const Tensor& tensor, const Recipe& recipe, std::span<const Fragile> fragile, int64_t layers,
+                          bool has_own_head) {
   const Place place(tensor.name);
   const bool is_matrix = tensor.rows() > 1 && tensor.name.ends_with(".weight");
   // Small tensors whose errors do not average out: norms, kernels, routers and gates.
-  if (!is_matrix || place.mentions({"norm", "conv", "ffn_gate_inp", "_inject", "ssm_alpha", "ssm_beta"})) return f32;
+  if (!is_matrix || place.mentions({"norm", "conv", "ffn_gate_inp", "ssm_alpha", "ssm_beta"})) return f32;
+  const auto spared = std::ranges::find_if(fragile, [&](const Fragile& rule) { return place.mentions({rule.part}); });
+  if (spared != fragile.end() && spared->keep == Fragile::Keep::f32) return f32;
   if (!is_quantized(recipe.type)) return recipe.type;
-  // Rounding these changes which keys attention sees.
-  if (place.mentions({"indexer."})) return tensor.type;
-  // The hyper-connections' narrow mixers scale the whole residual.
-  if (place.mentions({"hc_"})) return q8_0;
+  if (spared != fragile.end()) return spared->keep == Fragile::Keep::unchanged ? tensor.type : q8_0;
   if (tensor.name == (has_own_head ? "output.weight" : "token_embd.weight")) return recipe.head;
   const bool is_sensitive =
       place.mentions({"attn_v.", "attn_qkv.", "ffn_down"}) && is_sensitive_layer(place.layer, layers);
@@ -103,7 +103,7 @@ std::string recipe_names() {
   return names;
 }
 
-Checkpoint quantized(const Checkpoint& checkpoint, const Recipe& recipe) {
+Checkpoint quantized(const Checkpoint& checkpoint, const Recipe& recipe, std::span<const Fragile> fragile) {
   int64_t layers = 0;
   for (const Tensor& tensor : checkpoint.tensors) layers = std::max(layers, Place(tensor.name).layer + 1);
   const bool has_own_head = checkpoint.tensors.find("output.weight") != nullptr;
@@ -112,7 +112,7 @@ Checkpoint quantized(const Checkpoint& checkpoint, const Recipe& recipe) {
   int narrow = 0;
   int rounded_twice = 0;
   for (const Tensor& tensor : checkpoint.tensors) {
-    const TensorType preferred = preferred_type(tensor, recipe, layers, has_own_head);
+    const TensorType preferred = preferred_type(tensor, recipe, fragile, layers, has_own_head);
     const TensorType type = type_that_fits(preferred, tensor.columns());
     if (type != preferred && preferred == recipe.type) ++narrow;
     if (type != tensor.type && is_quantized(type) && is_quantized(tensor.type)) ++rounded_twice;

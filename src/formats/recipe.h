@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -17,6 +18,18 @@ struct Recipe {
   uint32_t file_type;  // GGUF's general.file_type
 };
 
+// Tensors that suffer more from rounding than the recipes suppose.
+struct Fragile {
+  enum class Keep {
+    f32,
+    unchanged,   // in the quantised recipes
+    eight_bits,  // the same
+  };
+
+  std::string_view part;  // of their names
+  Keep keep;
+};
+
 // Rises whenever the same input and recipe give other bytes; part of the name of a cached result.
 inline constexpr int kQuantizerVersion = 1;
 
@@ -28,7 +41,9 @@ std::string recipe_names();
 // A checkpoint with GGUF's names, in the recipe's types. Nothing is encoded until it is read:
 //
 //     write_gguf(quantized(checkpoint, find_recipe("Q8_0")), path);
-Checkpoint quantized(const Checkpoint& checkpoint, const Recipe& recipe);
+//
+// Of `fragile`, the first that a tensor's name mentions applies.
+Checkpoint quantized(const Checkpoint& checkpoint, const Recipe& recipe, std::span<const Fragile> fragile = {});
 
 // The same for a vision projector. It is small and sensitive, so it gets no fewer than eight bits.
 Checkpoint quantized_projector(const Checkpoint& projector, const Recipe& recipe);

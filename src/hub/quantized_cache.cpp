@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "hub/cache.h"
 #include "hub/name.h"
+#include "models/quantize.h"
 #include "package/package.h"
 
 namespace benthic {
@@ -43,7 +44,7 @@ std::filesystem::path QuantizedCache::make(const Recipe& recipe, const std::stri
 
   const Package package = open_package(snapshot);
   if (package.projector) write_gguf(quantized_projector(*package.projector, recipe), projector_beside(path), options);
-  write_gguf(quantized(gguf_checkpoint(package), recipe), path, options);
+  write_gguf(quantized_model(gguf_checkpoint(package), recipe), path, options);
   for (const Entry& entry : entries()) {
     if (entry.quant == recipe.name && entry.path != path) remove(entry.path);
   }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
+#include "formats/recipe.h"
 #include "models/import/importer.h"
 #include "models/loader.h"
 #include "models/registry.h"
@@ -27,6 +29,12 @@ struct Family {
   void (*import_tensors)(Importer&) = nullptr;
   // Optional: throws for a variant that shares the architecture's name and cannot run. Takes the architecture's keys.
   void (*refuse_variants)(const Metadata&) = nullptr;
+  // Optional: brings a GGUF file's tensors to the form that `load` asks for. Takes the architecture's keys.
+  void (*rearrange)(Checkpoint&, const Metadata&) = nullptr;
+  // Those that `quantize` must spare, besides the ones that every recipe does.
+  std::vector<Fragile> fragile_tensors;
 };
+
+const std::vector<Family>& families();
 
 }  // namespace benthic

@@ -6,14 +6,13 @@
 #include "base/error.h"
 #include "models/blocks/rope.h"
 #include "models/family.h"
+#include "models/import/rearrange.h"
 
 namespace benthic {
 
 #define BENTHIC_FAMILY(name) Family name##_family();
 #include "models/families/list.inl"
 #undef BENTHIC_FAMILY
-
-namespace {
 
 const std::vector<Family>& families() {
   static const std::vector<Family> all{
@@ -23,6 +22,8 @@ const std::vector<Family>& families() {
   };
   return all;
 }
+
+namespace {
 
 const Family& family_of(const Checkpoint& checkpoint) {
   const bool is_gguf = checkpoint.format == Checkpoint::Format::gguf;
@@ -37,6 +38,17 @@ const Family& family_of(const Checkpoint& checkpoint) {
   }
   fail(ErrorKind::unsupported, "{}: the architecture '{}' ({}) is not supported; benthic runs {}",
        checkpoint.metadata.origin(), excerpt(name), key, known);
+}
+
+// Takes either format.
+Checkpoint ready_to_load(const Checkpoint& source) {
+  Checkpoint checkpoint = import_checkpoint(source);
+  check_supported(checkpoint);
+  const Family& family = family_of(checkpoint);
+  const Metadata settings = checkpoint.metadata.under(fmt::format("{}.", family.names.architecture));
+  split_fused_attention(checkpoint, settings);
+  if (family.rearrange != nullptr) family.rearrange(checkpoint, settings);
+  return checkpoint;
 }
 
 // A network, its output head, and the weights of both.
@@ -104,16 +116,14 @@ Checkpoint import_checkpoint(const Checkpoint& checkpoint) {
 }
 
 ModelPlan plan_model(const Checkpoint& checkpoint, Backend& backend, const ModelOptions& options) {
-  const Checkpoint imported = import_checkpoint(checkpoint);
-  check_supported(imported);
-  return FamilyModel(imported, backend, options, Loader::Mode::plan).plan();
+  return FamilyModel(ready_to_load(checkpoint), backend, options, Loader::Mode::plan).plan();
 }
 
 std::unique_ptr<Model> load_model(const Checkpoint& checkpoint, Backend& backend, const ModelOptions& options) {
-  const Checkpoint imported = import_checkpoint(checkpoint);
+  const Checkpoint ready = ready_to_load(checkpoint);
   // A fault in the last layer should not wait for gigabytes to load.
-  plan_model(imported, backend, options);
-  auto model = std::make_unique<FamilyModel>(imported, backend, options, Loader::Mode::load);
+  FamilyModel(ready, backend, options, Loader::Mode::plan).plan();
+  auto model = std::make_unique<FamilyModel>(ready, backend, options, Loader::Mode::load);
   backend.finish();
   return model;
 }

@@ -9,6 +9,7 @@
 #include "compute/cpu/cpu_backend.h"
 #include "models/registry.h"
 #include "models/vision/encoder.h"
+#include "package/projector_hash.h"
 
 namespace benthic {
 namespace {
@@ -86,7 +87,11 @@ Runtime::Runtime(const Checkpoint& checkpoint, const RuntimeOptions& options, co
   disk_cache_ = open_disk_cache(options.disk_cache, checkpoint, main_options, *backend_);
   model_ = load_model(checkpoint, *backend_, main_options);
   if (draft != nullptr) draft_model_ = load_model(*draft, *backend_, model_options(options, plan_.placement, true));
-  if (projector != nullptr) encoder_ = std::make_unique<VisionEncoder>(*projector, *backend_);
+  if (projector != nullptr) {
+    const std::optional<Hash> identity =
+        disk_cache_ ? remembered_projector_hash(options.disk_cache, *projector) : std::nullopt;
+    encoder_ = std::make_unique<VisionEncoder>(*projector, *backend_, identity);
+  }
 
   EngineOptions engine = options.engine;
   if (engine.memory_budget == 0) engine.memory_budget = plan_.state_budget;

@@ -72,9 +72,11 @@ def test_tensors_and_metadata_are_listed_for_any_family(benthic, tiny, tmp_path)
     assert "mamba" in benthic("inspect", folder, check=False).stderr
 
 
-def test_the_families_are_listed(benthic):
+def test_the_families_are_listed_and_in_the_manual(benthic, fixtures):
     names = {line.split()[0] for line in benthic("inspect", "--architectures").stdout.splitlines()[1:]}
     assert names >= {"llama", "qwen2", "qwen3", "qwen3moe", "gemma3"}
+    manual = (fixtures.parents[1] / "docs" / "models.md").read_text(encoding="utf-8")
+    assert names <= set(re.findall(r"`(\w+)`", " ".join(re.findall(r"^\| (`[^|]+)\|", manual, re.MULTILINE))))
 
 
 @pytest.mark.parametrize(

@@ -20,12 +20,12 @@ def folder(smollm, tmp_path_factory):
     return with_markers(smollm, tmp_path_factory.mktemp("tokenizer"), MARKERS)
 
 
-@pytest.mark.parametrize("family", ["qwen2_5", "qwen3", "llama3", "mistral", "nemotron"])
+@pytest.mark.parametrize("family", ["qwen2_5", "qwen3", "qwen3_coder_next", "llama3", "mistral", "nemotron"])
 def test_a_turn_that_a_template_renders_is_allowed_and_read_back(tool, folder, family):
     assert_round_trips(tool, folder, family, "<|im_end|>")
 
 
-@pytest.mark.parametrize("name", ["smollm2", "qwen3", "qwen3_8", "llama3_2", "mistral_medium_3_5"])
+@pytest.mark.parametrize("name", ["smollm2", "qwen3", "qwen3_coder_next", "qwen3_8", "llama3_2", "mistral_medium_3_5"])
 def test_every_call_of_a_random_model_is_valid_for_its_tool(tool, folder, name):
     source = dict(trl_templates(name))[name]
     generator = random.Random(name)

@@ -120,9 +120,9 @@ class RecipeTest : public testing::Test {
   void add(const std::string& name, std::vector<int64_t> shape, TensorType type = bf16) {
     checkpoint.tensors.add({name, type, std::move(shape)});
   }
-  std::string types(std::string_view recipe) const {
+  std::string types(std::string_view recipe, const std::vector<Fragile>& fragile = {}) const {
     std::string names;
-    for (const Tensor& tensor : quantized(checkpoint, find_recipe(recipe)).tensors)
+    for (const Tensor& tensor : quantized(checkpoint, find_recipe(recipe), fragile).tensors)
       names += fmt::format("{} ", type_info(tensor.type).name);
     return names;
   }
@@ -150,21 +150,24 @@ TEST_F(RecipeTest, GivesSomeLayersMoreBits) {
 }
 
 TEST_F(RecipeTest, KeepsSmallSensitiveTensorsInF32) {
-  for (const char* part : {"ffn_gate_inp.weight", "ssm_conv1d.weight", "ple_conv1d.weight", "hc_attn_inject.weight",
-                           "ssm_alpha.weight", "ssm_beta.weight", "ple_norm_key.weight", "ffn_up_exps.bias"}) {
+  for (const char* part : {"ffn_gate_inp.weight", "ssm_conv1d.weight", "ple_conv1d.weight", "ssm_alpha.weight",
+                           "ssm_beta.weight", "ple_norm_key.weight", "ffn_up_exps.bias"}) {
     add(fmt::format("blk.0.{}", part), {256, 4});
   }
   add("rope_freqs.weight", {256});
   for (const char* recipe : {"F16", "BF16", "Q8_0", "Q4_K_M"})
-    EXPECT_EQ(types(recipe), "F32 F32 F32 F32 F32 F32 F32 F32 F32 ");
+    EXPECT_EQ(types(recipe), "F32 F32 F32 F32 F32 F32 F32 F32 ");
 }
 
-TEST_F(RecipeTest, SparesTheIndexerAndTheMixers) {
+TEST_F(RecipeTest, SparesAFragileTensorByTheFirstRuleThatNamesIt) {
   add("blk.3.indexer.k_proj.weight", {256, 4});
   add("blk.3.hc_ffn_down.weight", {256, 4});
   add("output_hc_up.weight", {320, 4});
-  EXPECT_EQ(types("Q4_K_M"), "BF16 Q8_0 Q8_0 ");
-  EXPECT_EQ(types("F32"), "F32 F32 F32 ");
+  add("blk.3.hc_ffn_inject.weight", {256, 4});
+  const std::vector<Fragile> fragile{
+      {"_inject", Fragile::Keep::f32}, {"indexer.", Fragile::Keep::unchanged}, {"hc_", Fragile::Keep::eight_bits}};
+  EXPECT_EQ(types("Q4_K_M", fragile), "BF16 Q8_0 Q8_0 F32 ");
+  EXPECT_EQ(types("F16", fragile), "F16 F16 F16 F32 ");
 }
 
 TEST_F(RecipeTest, FallsBackWhereRowsAreNotWholeBlocks) {

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from llama_output import await_output
 from model_fixtures.expected import read_expected
 
 FIXTURES = sorted(path for path in (Path(__file__).parent.parent / "fixtures" / "models").iterdir() if path.is_dir())
@@ -32,9 +33,10 @@ NOT_FROM_THE_CONVERTER = {
 # The converter knows a splitter by the hash of a real vocabulary's output, so it has to be told ours. It knows sparse layers
 # only by their older name, and would describe the others as dense.
 CONVERT = """
-import json, os, runpy, sys
+import itertools, json, os, runpy, sys
 source, out, *folders = sys.argv[1:]
 sys.path[:0] = [source, source + "/gguf-py"]
+from conversion import get_model_class
 from conversion.base import ModelBase, TextModel
 TextModel.get_vocab_base_pre = lambda self, tokenizer: "gpt-2"
 load = ModelBase.load_hparams
@@ -43,11 +45,13 @@ ModelBase.load_hparams = staticmethod(
         json.dumps(load(*arguments, **options)).replace("indexed_attention", "full_attention")
     )
 )
-for folder in folders:
-    model = f"{out}/{os.path.basename(folder)}.gguf"
-    sys.argv = [source + "/convert_hf_to_gguf.py", folder, "--outtype", "f32", "--outfile", model]
-    if os.path.basename(folder).startswith(("qwen35", "qwen4exp")):
-        sys.argv.append("--no-mtp")
+forms = {"plain": [], "fused": ["--fuse-qkv", "--fuse-gate-up-exps"]}
+for folder, form in itertools.product(folders, forms):
+    model = f"{out}/{os.path.basename(folder)}.{form}.gguf"
+    sys.argv = [source + "/convert_hf_to_gguf.py", folder, "--outtype", "f32", "--outfile", model, *forms[form]]
+    with open(f"{folder}/config.json") as config:
+        if get_model_class(json.load(config)["architectures"][0]).supports_mtp_export:
+            sys.argv.append("--no-mtp")
     try:
         runpy.run_path(sys.argv[0], run_name="__main__")
     except Exception as error:
@@ -57,7 +61,7 @@ for folder in folders:
 
 @pytest.fixture(scope="module")
 def converted(tmp_path_factory):
-    """A folder with the converter's file for each fixture. One process makes them all, since torch is slow to start."""
+    """A folder with the converter's files for each fixture. One process makes them all, since torch is slow to start."""
     source = os.environ.get("BENTHIC_LLAMA_SOURCE")
     if not source:
         pytest.skip("$BENTHIC_LLAMA_SOURCE does not name llama.cpp's source tree")
@@ -98,18 +102,14 @@ def test_our_file_gives_the_expected_logits_in_llama_cpp(folder, benthic, llama_
     benthic("quantize", folder, tmp_path / "ours.gguf", "F32")
     length = write_logits_file(folder, tmp_path / "logits")
     flags = f"-c {length} -b {length} -t 1 -fa off -ctk f32 -ctv f32 --kl-divergence".split()
-    # On a busy machine llama-perplexity can exit without printing its report.
-    for _ in range(5):
-        result = perplexity("-m", tmp_path / "ours.gguf", "--kl-divergence-base", tmp_path / "logits", *flags)
-        if report := re.search(r"Mean\s+KLD:\s+(\S+)", result.stdout + result.stderr):
-            break
-    assert report, result.stdout + result.stderr
-    assert_close(folder, float(report[1]))
+    flags += ["-m", tmp_path / "ours.gguf", "--kl-divergence-base", tmp_path / "logits"]
+    assert_close(folder, float(await_output(perplexity, flags, r"Mean\s+KLD:\s+(\S+)\s")))
 
 
 @each_fixture
-def test_the_converters_file_gives_the_expected_logits_here(folder, tool, converted):
+@pytest.mark.parametrize("form", ["plain", "fused"])
+def test_the_converters_file_gives_the_expected_logits_here(folder, form, tool, converted):
     if folder.name in NOT_FROM_THE_CONVERTER:
         pytest.skip(NOT_FROM_THE_CONVERTER[folder.name])
-    result = tool("fixture_divergence")(converted / f"{folder.name}.gguf", folder.name, cwd=folder.parents[2])
+    result = tool("fixture_divergence")(converted / f"{folder.name}.{form}.gguf", folder.name, cwd=folder.parents[2])
     assert_close(folder, float(result.stdout))

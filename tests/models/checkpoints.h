@@ -39,6 +39,21 @@ inline Checkpoint with_tensor(Checkpoint checkpoint, std::string_view name, std:
   return checkpoint;
 }
 
+class UnreadableSource final : public TensorSource {
+ public:
+  void read(uint64_t /*offset*/, std::span<std::byte> /*out*/) const override {
+    fail(ErrorKind::io, "a weight was read");
+  }
+};
+
+inline Checkpoint unreadable(Checkpoint checkpoint) {
+  for (Tensor tensor : std::exchange(checkpoint.tensors, {})) {
+    tensor.source = std::make_shared<UnreadableSource>();
+    checkpoint.tensors.add(tensor);
+  }
+  return checkpoint;
+}
+
 // How far a checkpoint is from what transformers computed for a fixture.
 inline double divergence(const Checkpoint& checkpoint, std::string_view fixture, const ModelOptions& options = {}) {
   const ExpectedLogits expected = expected_logits(fixture);

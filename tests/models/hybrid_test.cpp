@@ -5,6 +5,7 @@
 
 #include "models/checkpoints.h"
 #include "models/import/transforms.h"
+#include "models/quantize.h"
 #include "support/errors.h"
 
 namespace benthic {
@@ -108,6 +109,38 @@ TEST(HybridFamilies, AcceptEveryNameOfTheSparseLayerType) {
 
 std::string refusal(const Checkpoint& checkpoint) {
   return error_of([&] { plan_model(checkpoint, test_backend()); });
+}
+
+// The converter once copied in_proj_qkvz as it was. Rows are quantised one by one, so their order changes no bit.
+TEST(Qwen3Next, RunsFromAGgufWithTheInputProjectionsGrouped) {
+  const Checkpoint source = open_fixture("qwen3next");
+  const Checkpoint apart = import_checkpoint(source);
+  const Tensor& grouped = source.tensor("model.layers.1.linear_attn.in_proj_qkvz.weight");
+  const Checkpoint twice = with_tensor(apart, "blk.1.ssm_in.weight", grouped);
+  const Checkpoint legacy = with_tensor(with_tensor(twice, "blk.1.attn_qkv.weight", {}), "blk.1.attn_gate.weight", {});
+  EXPECT_LT(divergence(legacy, "qwen3next"), kBound);
+  const auto rounded = [](const Checkpoint& model) { return quantized_model(model, find_recipe("Q8_0")); };
+  EXPECT_EQ(divergence(rounded(legacy), "qwen3next"), divergence(rounded(apart), "qwen3next"));
+  EXPECT_THAT(refusal(twice), HasSubstr("blk.1.attn_qkv.weight is there both alone and as part of another"));
+  EXPECT_THAT(refusal(with_tensor(legacy, "blk.1.ssm_in.weight", slice_rows(grouped, 0, 32))), HasSubstr("ssm_in"));
+}
+
+// Its vocabulary has the tokens for images, so the sections would make it look for an encoder.
+TEST(Qwen3Next, HasNoRopeSections) {
+  EXPECT_FALSE(import_fixture("qwen3next").metadata.contains("qwen3next.rope.dimension_sections"));
+}
+
+TEST(HybridFamilies, KeepTheirFragileTensorsWhenQuantised) {
+  const std::vector<std::tuple<std::string, std::string, TensorType>> expected{
+      {"qwen3next", "blk.0.ssm_ba.weight", TensorType::f32},
+      {"qwen3next", "blk.0.ssm_out.weight", TensorType::q4_0},
+      {"qwen4exp", "blk.0.hc_attn_inject.weight", TensorType::f32},
+      {"qwen4exp", "blk.2.indexer.k_proj.weight", TensorType::bf16},
+      {"qwen4exp", "output_hc_up.weight", TensorType::q8_0},
+  };
+  for (const auto& [fixture, name, type] : expected) {
+    EXPECT_EQ(quantized_model(import_fixture(fixture), find_recipe("Q4_0")).tensor(name).type, type) << name;
+  }
 }
 
 TEST(HybridFamilies, NameAGgufKeyThatIsWrong) {

@@ -14,13 +14,6 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 
-class UnreadableSource final : public TensorSource {
- public:
-  void read(uint64_t /*offset*/, std::span<std::byte> /*out*/) const override {
-    fail(ErrorKind::io, "a weight was read");
-  }
-};
-
 std::string planning_error(const Checkpoint& checkpoint, const ModelOptions& options = {}) {
   return error_of([&] { plan_model(checkpoint, test_backend(), options); });
 }
@@ -38,13 +31,9 @@ Checkpoint without_tensors(Checkpoint checkpoint) {
 TEST(Plan, ReadsNoWeightAndEqualsWhatIsLoaded) {
   for (const std::string& name : model_fixture_names()) {
     SCOPED_TRACE(name);
-    Checkpoint checkpoint = open_fixture(name);
+    const Checkpoint checkpoint = open_fixture(name);
     const std::unique_ptr<Model> model = load_model(checkpoint, test_backend());
-    for (Tensor tensor : std::exchange(checkpoint.tensors, {})) {
-      tensor.source = std::make_shared<UnreadableSource>();
-      checkpoint.tensors.add(tensor);
-    }
-    const ModelPlan plan = plan_model(checkpoint, test_backend());
+    const ModelPlan plan = plan_model(unreadable(checkpoint), test_backend());
     EXPECT_EQ(plan.facts.weight_bytes, model->facts().weight_bytes);
     EXPECT_EQ(plan.layout.slot_bytes, model->layout().slot_bytes);
     EXPECT_EQ(plan.layout.groups.back().page_bytes, model->layout().groups.back().page_bytes);
@@ -97,18 +86,21 @@ TEST(Plan, RefusesPositionFlagsThatWouldHaveNoEffect) {
 }
 
 TEST(Loading, NamesAnyTensorThatIsMissingOrHasTheWrongShape) {
-  for (const char* fixture : {"qwen2", "qwen3moe", "qwen3moe-fused", "gemma3-wrapped", "qwen35moe", "qwen4exp"}) {
+  for (const std::string& fixture : model_fixture_names()) {
     const Checkpoint imported = import_fixture(fixture);
     for (const Checkpoint& checkpoint : {open_fixture(fixture), imported}) {
       for (const Tensor& tensor : checkpoint.tensors) {
-        if (tensor.name.find("vision") != std::string::npos || tensor.name.starts_with("multi_modal")) continue;
-        SCOPED_TRACE(tensor.name);
+        if (testing::Value(tensor.name, testing::ContainsRegex("vision|visual|multi_modal|^mtp"))) continue;
+        SCOPED_TRACE(fixture + ": " + tensor.name);
         Tensor wider = tensor;
         wider.shape[0] += 32;
         EXPECT_THAT(planning_error(with_tensor(checkpoint, tensor.name, wider)),
                     AllOf(HasSubstr(tensor.name), HasSubstr("shape")));
-        // A GGUF file without a head is one whose head is tied.
-        if (tensor.name == "output.weight") continue;
+        // A GGUF file without these is one whose head is tied, or whose positions are not scaled.
+        if (tensor.name == "output.weight" || tensor.name == "rope_freqs.weight") continue;
+        // Only Qwen2 cannot be without its biases.
+        if (tensor.name.ends_with(".bias") && tensor.name.find("ssm_dt") == std::string::npos && fixture != "qwen2")
+          continue;
         const bool has_other_name =
             checkpoint.format == Checkpoint::Format::safetensors && tensor.name.ends_with(".bias");
         EXPECT_THAT(planning_error(with_tensor(checkpoint, tensor.name, {})),

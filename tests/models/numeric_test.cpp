@@ -5,9 +5,9 @@
 #include <tuple>
 
 #include "formats/gguf_writer.h"
-#include "formats/recipe.h"
 #include "models/checkpoints.h"
 #include "models/import/transforms.h"
+#include "models/quantize.h"
 #include "support/deferring_backend.h"
 #include "support/temporary_folder.h"
 
@@ -27,7 +27,7 @@ class EveryFixture : public testing::TestWithParam<std::string> {
   }
 
   Checkpoint as_gguf(std::string_view recipe) const {
-    write_gguf(quantized(import_fixture(GetParam()), find_recipe(recipe)), folder_ / "model.gguf");
+    write_gguf(quantized_model(import_fixture(GetParam()), find_recipe(recipe)), folder_ / "model.gguf");
     return open_checkpoint(folder_ / "model.gguf");
   }
 
@@ -50,6 +50,29 @@ TEST_P(EveryFixture, AgreesWithTransformersWhenEveryOpIsDeferred) {
   const std::unique_ptr<Model> model = load_model(open_fixture(GetParam()), backend);
   const ExpectedLogits expected = expected_logits(GetParam());
   EXPECT_LT(mean_divergence(expected, all_logits(*model, backend, expected.tokens, 37)), bound());
+}
+
+// As llama.cpp's converter writes it with --fuse-qkv.
+TEST_P(EveryFixture, AgreesWithTransformersWithQueriesKeysAndValuesFused) {
+  const Checkpoint apart = import_fixture(GetParam());
+  Checkpoint checkpoint = apart;
+  for (const Tensor& query : apart.tensors) {
+    const size_t letter = query.name.find("attn_q.");
+    if (letter == std::string::npos) continue;
+    const auto name = [&](const char* part) { return std::string(query.name).replace(letter, 6, part); };
+    const bool is_bias = query.shape.size() == 1;
+    std::vector<Tensor> parts;
+    int64_t rows = 0;
+    for (const char* part : {"attn_q", "attn_k", "attn_v"}) {
+      const Tensor& tensor = apart.tensor(name(part));
+      rows += parts.emplace_back(is_bias ? reshaped(tensor, {1, tensor.columns()}) : tensor).rows();
+      checkpoint = with_tensor(checkpoint, tensor.name, {});
+    }
+    const Tensor fused = join_rows(parts, {parts[0].columns(), rows});
+    checkpoint = with_tensor(checkpoint, name("attn_qkv"), is_bias ? reshaped(fused, {rows}) : fused);
+  }
+  ASSERT_LT(checkpoint.tensors.size(), apart.tensors.size());
+  EXPECT_LT(measured(checkpoint), bound());
 }
 
 // Unrelated predictions would be about 2 apart.

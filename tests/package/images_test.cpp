@@ -7,8 +7,11 @@
 #include "engine/rig.h"
 #include "formats/gguf_writer.h"
 #include "formats/recipe.h"
+#include "images/kept_pixels.h"
 #include "models/checkpoints.h"
+#include "models/import/transforms.h"
 #include "models/vision/encoder.h"
+#include "package/projector_hash.h"
 #include "package/runtime.h"
 #include "support/deferring_backend.h"
 #include "support/errors.h"
@@ -152,9 +155,48 @@ TEST_P(SeeingFixture, ReusesAnImageUnderAnotherQuestionAndInAnotherPlace) {
   EXPECT_EQ(ask({"tall.jpg", "Who?"}, "another tenant").images_encoded, 1);
 }
 
-INSTANTIATE_TEST_SUITE_P(Families, SeeingFixture,
-                         testing::Values("qwen3vl", "qwen3vlmoe", "qwen35", "qwen35moe-wrapped", "qwen4exp-wrapped"),
-                         fixture_test_name);
+std::vector<std::string> seeing_fixtures() {
+  std::vector<std::string> names = model_fixture_names();
+  std::erase_if(names, [](const std::string& name) { return !exists(model_fixture(name) / "expected-one.bin"); });
+  return names;
+}
+
+INSTANTIATE_TEST_SUITE_P(Families, SeeingFixture, testing::ValuesIn(seeing_fixtures()), fixture_test_name);
+
+TEST(KeptPixels, AreGivenOnceAndTheOldestMakeRoom) {
+  const auto third = [](uint8_t level) {
+    return Pixels{.rgb = std::vector<uint8_t>(KeptPixels::kMostBytes / 3, level)};
+  };
+  const std::array kept{KeptPixels(third(0)), KeptPixels(third(1)), KeptPixels(third(2)), KeptPixels(third(3))};
+  EXPECT_FALSE(KeptPixels({.rgb = std::vector<uint8_t>(KeptPixels::kMostBytes + 1)}).take());
+  EXPECT_FALSE(kept[0].take());
+  for (int level = 1; level < 4; ++level) {
+    EXPECT_EQ(kept[level].take().value_or(third(0)).rgb.back(), level);
+    EXPECT_FALSE(kept[level].take());
+  }
+}
+
+TEST(ProjectorHash, IsRememberedForTheSameFilesAndSettings) {
+  const TemporaryFolder folder;
+  const auto hash = [&](const Checkpoint& projector) {
+    return remembered_projector_hash({.budget = 1, .folder = folder / "."}, projector, -1);
+  };
+  const Checkpoint source = open_package(model_fixture("qwen3vl")).projector.value_or(Checkpoint());
+  write_gguf(source, folder / "mmproj.gguf");
+  const Checkpoint first = open_checkpoint(folder / "mmproj.gguf");
+  const std::optional<Hash> remembered = hash(first);
+  EXPECT_EQ(remembered, VisionEncoder(first, test_backend()).identity());
+  EXPECT_EQ(hash(unreadable(first)), remembered);
+  EXPECT_NE(hash(with_key(first, "clip.vision.attention.layer_norm_epsilon", 0.5)), remembered);
+  EXPECT_FALSE(remembered_projector_hash({}, unreadable(first)));
+
+  Checkpoint changed = source;
+  for (const Tensor& tensor : std::exchange(changed.tensors, {})) {
+    changed.tensors.add(tensor.name == "mm.0.bias" ? plus_one(tensor) : tensor);
+  }
+  write_gguf(changed, folder / "mmproj.gguf");
+  EXPECT_NE(hash(open_checkpoint(folder / "mmproj.gguf")), remembered);
+}
 
 class Images : public testing::Test {
  protected:

@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from transformers.models.qwen4_exp import modeling_qwen4_exp
 
-from model_fixtures.fixture import TEXT_CONFIG, Fixture
+from model_fixtures.fixture import TEXT_CONFIG, Config, Fixture, edit_config
 from model_fixtures.tokenizer import END_OF_TURN, VOCABULARY_SIZE
 from model_fixtures.vision import ENCODER, TOKEN_IDS
 
@@ -37,6 +37,15 @@ EXPERTS = {
 # With two value heads to each of two key heads, GGUF's order of heads is its own inverse. With three it is not.
 QWEN35 = HYBRID | {"num_hidden_layers": 4, "intermediate_size": 64, "linear_num_value_heads": 6}
 QWEN35_MOE = HYBRID | EXPERTS | {"num_hidden_layers": 3, "layer_types": [LINEAR, FULL, LINEAR]}
+QWEN3_NEXT = (
+    HYBRID
+    | EXPERTS
+    | {
+        "num_hidden_layers": 4,
+        "linear_num_value_heads": 6,
+        "rope_parameters": {"rope_type": "default", "rope_theta": 50000.0, "partial_rotary_factor": 0.25},
+    }
+)
 QWEN4 = (
     HYBRID
     | EXPERTS
@@ -102,6 +111,18 @@ def publish_with_prediction_layer(folder: Path) -> None:
     save_file(tensors, path, metadata={"format": "pt"})
 
 
+def publish_as_qwen3_next(folder: Path) -> None:
+    """Its config.json has the layout of transformers 4, and an interval in place of the list of layers."""
+
+    def use_older_keys(config: Config) -> None:
+        rope = config.pop("rope_parameters")
+        del config["layer_types"], rope["rope_type"]
+        config.update(rope, rope_scaling=None, full_attention_interval=4)
+
+    edit_config(folder, use_older_keys)
+    publish_with_prediction_layer(folder)
+
+
 def first_close_choice(tokens: list[int], model: Any) -> int | None:
     """The first token for which the last block kept and the first one dropped score nearly the same."""
     close: list[int] = []
@@ -130,6 +151,14 @@ def add_resets_and_avoid_ties(tokens: list[int], model: Any) -> None:
 
 
 FIXTURES = [
+    Fixture(
+        "qwen3next",
+        "Qwen3NextForCausalLM",
+        QWEN3_NEXT,
+        seed=25,
+        adjust_model=lengthen_memory,
+        adjust_files=publish_as_qwen3_next,
+    ),
     Fixture(
         "qwen35",
         "Qwen3_5ForConditionalGeneration",

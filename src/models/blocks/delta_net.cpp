@@ -3,6 +3,21 @@
 #include "base/error.h"
 
 namespace benthic {
+namespace {
+
+// Into new rows, in which each head comes `times` times.
+Rows repeat_heads(Step& step, Rows in, int head_size, int times) {
+  const int heads = in.width / head_size;
+  const Rows dense = step.rows(in.width);
+  const Rows out = step.rows(times * in.width);
+  step.backend().copy(in, dense);
+  for (int time = 0; time < times; ++time) {
+    step.backend().copy(dense.split(heads), out.split(heads).columns(time * head_size, head_size));
+  }
+  return out;
+}
+
+}  // namespace
 
 DeltaNetSizes read_delta_net_sizes(const Metadata& settings) {
   const DeltaNetSizes size{
@@ -48,10 +63,10 @@ std::vector<bool> read_recurrent_layers(const Metadata& settings) {
   return recurrent;
 }
 
-GatedDeltaNet::GatedDeltaNet(Loader& load, int layer, Activation output_gate)
+GatedDeltaNet::GatedDeltaNet(Loader& load, int layer, const DeltaNetOptions& options)
     : size_(read_delta_net_sizes(load.settings())),
       hidden_(load.dimensions().hidden),
-      output_gate_(output_gate),
+      options_(options),
       inputs_(hidden_),
       convolution_(load, layer_tensor(layer, "ssm_conv1d.weight"), size_.channels(), size_.taps),
       alpha_bias_(load.vector(layer_tensor(layer, "ssm_dt.bias"), size_.value_heads)),
@@ -76,10 +91,17 @@ Rows GatedDeltaNet::operator()(Step& step, Rows in) const {
   const Rows gate = projected.columns(size_.channels(), size_.value_width());
   const Rows rates = projected.columns(size_.channels() + size_.value_width(), 2 * size_.value_heads);
   const Rows mixed = convolution_(step, projected.columns(0, size_.channels()));
+  Rows queries_and_keys = mixed.columns(0, 2 * size_.key_width());
+  // The op pairs heads the other way, so each value head gets a key head of its own. The weights cannot be reordered
+  // instead: a quantised block of the output projection spans two heads.
+  if (options_.neighbours_share_keys) {
+    queries_and_keys = repeat_heads(step, queries_and_keys, size_.head_size, size_.value_heads / size_.key_heads);
+  }
+  const int key_width = queries_and_keys.width / 2;
   const Rows recalled = step.rows(size_.value_width());
   backend.delta_net({
-      .queries = mixed.columns(0, size_.key_width()),
-      .keys = mixed.columns(size_.key_width(), size_.key_width()),
+      .queries = queries_and_keys.columns(0, key_width),
+      .keys = queries_and_keys.columns(key_width, key_width),
       .values = mixed.columns(2 * size_.key_width(), size_.value_width()),
       .alpha = rates.columns(size_.value_heads, size_.value_heads),
       .beta = rates.columns(0, size_.value_heads),
@@ -89,7 +111,7 @@ Rows GatedDeltaNet::operator()(Step& step, Rows in) const {
       .state = step.bind(state_),
       .out = recalled,
   });
-  backend.activate(output_gate_, gate, norm_.in_place(step, recalled), recalled);
+  backend.activate(options_.output_gate, gate, norm_.in_place(step, recalled), recalled);
   backend.matmul(recalled, {{output_, out}});
   return out;
 }

@@ -25,10 +25,16 @@ DeltaNetSizes read_delta_net_sizes(const Metadata& settings);
 // For each layer, whether it is a delta net and not attention.
 std::vector<bool> read_recurrent_layers(const Metadata& settings);
 
+struct DeltaNetOptions {
+  Activation output_gate = Activation::silu;
+  // Value head h has key head h / (value_heads / key_heads), and not h mod key_heads.
+  bool neighbours_share_keys = false;
+};
+
 // Linear attention by the gated delta rule.
 class GatedDeltaNet {
  public:
-  GatedDeltaNet(Loader& load, int layer, Activation output_gate);
+  GatedDeltaNet(Loader& load, int layer, const DeltaNetOptions& options);
 
   // Into new rows of [tokens, hidden].
   Rows operator()(Step& step, Rows in) const;
@@ -36,7 +42,7 @@ class GatedDeltaNet {
  private:
   DeltaNetSizes size_;
   int hidden_;
-  Activation output_gate_;
+  DeltaNetOptions options_;
   Projections inputs_;  // queries, keys, values, the output gate, beta, alpha
   CausalConvolution convolution_;
   Rows alpha_bias_;

@@ -13,7 +13,7 @@ namespace {
 std::unique_ptr<Network> load_llama(Loader& load) {
   AttentionOptions attention{.pairs = RopePairs::adjacent};
   attention.window = read_window(load.settings(), "attention.sliding_window");
-  return std::make_unique<Decoder<GatedFeedForward>>(load, attention);
+  return load_decoder(load, {.attention = attention});
 }
 
 void refuse_variants(const Metadata& settings) {
@@ -58,7 +58,8 @@ Tensor llama3_divisors(const Metadata& rope, int head_size) {
 }
 
 void import_tensors(Importer& importer) {
-  import_decoder(importer, import_feed_forward, {.adjacent_pairs = true});
+  const auto import_mixer = [](Importer& from, int layer) { import_attention(from, layer, {.adjacent_pairs = true}); };
+  import_decoder(importer, {.token_mixer = import_mixer});
   const Metadata rope = rope_parameters(importer);
   if (rope.text("rope_type") == "llama3") {
     importer.put("rope_freqs.weight", llama3_divisors(rope, importer.dimensions().head_size));

@@ -6,9 +6,7 @@
 namespace benthic {
 namespace {
 
-std::unique_ptr<Network> load_qwen2(Loader& load) {
-  return std::make_unique<Decoder<GatedFeedForward>>(load, AttentionOptions{.needs_biases = true});
-}
+std::unique_ptr<Network> load_qwen2(Loader& load) { return load_decoder(load, {.attention = {.needs_biases = true}}); }
 
 void import_settings(Importer& importer) {
   import_dimensions(importer);
@@ -17,7 +15,7 @@ void import_settings(Importer& importer) {
   import_rope(importer, rope_parameters(importer));
 }
 
-void import_tensors(Importer& importer) { import_decoder(importer, import_feed_forward); }
+void import_tensors(Importer& importer) { import_decoder(importer, {}); }
 
 }  // namespace
 

@@ -6,9 +6,7 @@
 namespace benthic {
 namespace {
 
-std::unique_ptr<Network> load_qwen3(Loader& load) {
-  return std::make_unique<Decoder<GatedFeedForward>>(load, AttentionOptions{.qk_norms = true});
-}
+std::unique_ptr<Network> load_qwen3(Loader& load) { return load_decoder(load, {.attention = {.qk_norms = true}}); }
 
 void import_settings(Importer& importer) {
   importer.assume("head_dim", 128);
@@ -18,7 +16,7 @@ void import_settings(Importer& importer) {
   import_rope(importer, rope_parameters(importer));
 }
 
-void import_tensors(Importer& importer) { import_decoder(importer, import_feed_forward); }
+void import_tensors(Importer& importer) { import_decoder(importer, {}); }
 
 }  // namespace
 

@@ -1,24 +1,42 @@
-#include "models/blocks/hybrid_decoder.h"
+// Qwen3.5 and its successors: three delta nets to one layer of gated attention, dense or with experts.
+
+#include "models/blocks/decoder.h"
 #include "models/import/common.h"
 #include "models/import/hybrid.h"
 
 namespace benthic {
 namespace {
 
-std::unique_ptr<Network> load(Loader& loader) { return std::make_unique<HybridDecoder<GatedFeedForward>>(loader); }
-
-void import_settings(Importer& importer) {
+void import_shared_settings(Importer& importer) {
   importer.assume("partial_rotary_factor", 0.25);
   import_hybrid_settings(importer);
+  import_hybrid_rope_sections(importer);
+}
+
+void import_dense_settings(Importer& importer) {
+  import_shared_settings(importer);
   importer.copy_count("intermediate_size", "feed_forward_length");
 }
 
-void import_tensors(Importer& importer) { import_hybrid_decoder(importer, import_feed_forward); }
+void import_mixture_settings(Importer& importer) {
+  import_shared_settings(importer);
+  import_expert_settings(importer);
+}
 
 }  // namespace
 
 Family qwen35_family() {
-  return {{"qwen35", {"qwen3_5", "qwen3_5_text"}, "Qwen3.5, Qwen3.6, Qwen3.8"}, load, import_settings, import_tensors};
+  return {.names = {"qwen35", {"qwen3_5", "qwen3_5_text"}, "Qwen3.5, Qwen3.6, Qwen3.8"},
+          .load = [](Loader& load) { return load_decoder(load, hybrid_decoder(std::nullopt)); },
+          .import_settings = import_dense_settings,
+          .import_tensors = [](Importer& importer) { import_hybrid_decoder(importer, import_feed_forward); }};
+}
+
+Family qwen35moe_family() {
+  return {.names = {"qwen35moe", {"qwen3_5_moe", "qwen3_5_moe_text"}, "Qwen3.5, Qwen3.6 and Qwen3.8 with experts"},
+          .load = [](Loader& load) { return load_decoder(load, hybrid_decoder(Experts::Shared::gated)); },
+          .import_settings = import_mixture_settings,
+          .import_tensors = [](Importer& importer) { import_hybrid_decoder(importer, import_experts); }};
 }
 
 }  // namespace benthic

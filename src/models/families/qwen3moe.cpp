@@ -7,15 +7,10 @@ namespace benthic {
 namespace {
 
 std::unique_ptr<Network> load_qwen3moe(Loader& load) {
-  return std::make_unique<Decoder<Experts>>(load, AttentionOptions{.qk_norms = true});
+  return load_decoder(load, {.attention = {.qk_norms = true}, .experts = Experts::Shared::none});
 }
 
 void import_settings(Importer& importer) {
-  const Metadata& config = importer.config();
-  const Value* dense_layers = config.find("mlp_only_layers");
-  if (config.integer("decoder_sparse_step", 1) != 1 || (dense_layers != nullptr && dense_layers->size() > 0)) {
-    importer.unsupported("layers without experts (decoder_sparse_step, mlp_only_layers)");
-  }
   importer.assume("norm_topk_prob", false);
   import_dimensions(importer);
   require_activation(importer, "hidden_act", "silu");
@@ -24,7 +19,7 @@ void import_settings(Importer& importer) {
   import_expert_settings(importer);
 }
 
-void import_tensors(Importer& importer) { import_decoder(importer, import_experts); }
+void import_tensors(Importer& importer) { import_decoder(importer, {.feed_forward = import_experts}); }
 
 }  // namespace
 

@@ -67,7 +67,7 @@ class Qwen4Exp final : public Network {
           .experts = Experts(load, index, Experts::Shared::gated),
       });
       if (recurrent[index]) {
-        layer.delta_net.emplace(load, index, Activation::sigmoid);
+        layer.delta_net.emplace(load, index, DeltaNetOptions{.output_gate = Activation::sigmoid});
       } else if (const int block_tokens = read_block_tokens(load, index)) {
         layer.sparse.emplace(load, index, rope_, block_tokens);
       } else {
@@ -175,10 +175,10 @@ std::optional<int> ngram_layer_in_config(const Importer& importer) {
 }
 
 void import_settings(Importer& importer) {
-  importer.assume("norm_topk_prob", true);
   importer.assume("hc_count", 4);
   importer.assume("hc_lowrank", 320);
   import_hybrid_settings(importer);
+  import_hybrid_rope_sections(importer);
   import_expert_settings(importer);
   // GGUF has no key for this gate, so any other could not be written down.
   if (importer.config().text("output_gate_type", "silu") != "sigmoid") {
@@ -278,7 +278,13 @@ void import_tensors(Importer& importer) {
 }  // namespace
 
 Family qwen4exp_family() {
-  return {{"qwen4exp", {"qwen4_exp", "qwen4_exp_text"}, "Qwen3.8-Flash-Next"}, load, import_settings, import_tensors};
+  // Rounding the indexer changes which keys attention sees, and the narrow mixers scale the whole residual.
+  using enum Fragile::Keep;
+  return {.names = {"qwen4exp", {"qwen4_exp", "qwen4_exp_text"}, "Qwen3.8-Flash-Next"},
+          .load = load,
+          .import_settings = import_settings,
+          .import_tensors = import_tensors,
+          .fragile_tensors = {{"_inject", f32}, {"indexer.", unchanged}, {"hc_", eight_bits}}};
 }
 
 }  // namespace benthic

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <string_view>
 
 #include "models/import/importer.h"
@@ -30,7 +31,7 @@ void import_rope_sections(Importer& importer, const Metadata& parameters, const 
 // How many layers the vision encoder adds to.
 void import_deepstack(Importer& importer);
 // The count, the number used, the width and whether weights are renormalised; the shared expert's width if there is
-// one.
+// one. Throws unless every layer has experts.
 void import_expert_settings(Importer& importer);
 
 // Tensors. They come after the settings.
@@ -53,7 +54,15 @@ void import_feed_forward(Importer& importer, int layer);
 // The router, the experts (fused or one by one), and the shared expert if the settings have one.
 void import_experts(Importer& importer, int layer);
 
-// Every tensor of a Decoder, with import_feed_forward or import_experts.
-void import_decoder(Importer& importer, void (*feed_forward)(Importer&, int), const AttentionImport& attention = {});
+using LayerImport = std::function<void(Importer&, int layer)>;
+
+struct DecoderImport {
+  LayerImport token_mixer = [](Importer& importer, int layer) { import_attention(importer, layer); };
+  LayerImport feed_forward = import_feed_forward;
+  NormWeights norms = NormWeights::plain;
+  std::string_view feed_forward_norm = "ffn_norm";
+};
+// Every tensor that load_decoder() asks for.
+void import_decoder(Importer& importer, const DecoderImport& parts);
 
 }  // namespace benthic

@@ -117,6 +117,10 @@ void import_deepstack(Importer& importer) {
 
 void import_expert_settings(Importer& importer) {
   const Metadata& config = importer.config();
+  const Value* dense_layers = config.find("mlp_only_layers");
+  if (config.integer("decoder_sparse_step", 1) != 1 || (dense_layers != nullptr && dense_layers->size() > 0)) {
+    importer.unsupported("layers without experts (decoder_sparse_step, mlp_only_layers)");
+  }
   const std::string_view count_key = config.contains("num_local_experts") ? "num_local_experts" : "num_experts";
   const int count = importer.copy_count(count_key, "expert_count", kMostExperts);
   importer.copy_count("num_experts_per_tok", "expert_used_count", count);

@@ -123,16 +123,16 @@ void import_experts(Importer& importer, int layer) {
                read_count(settings, "expert_shared_feed_forward_length"));
 }
 
-void import_decoder(Importer& importer, void (*feed_forward)(Importer&, int), const AttentionImport& attention) {
+void import_decoder(Importer& importer, const DecoderImport& parts) {
   const Dimensions size = importer.dimensions();
   import_embeddings(importer);
   for (int layer = 0; layer < size.layers; ++layer) {
-    import_layer_norm(importer, layer, "input_layernorm", "attn_norm", NormWeights::plain);
-    import_attention(importer, layer, attention);
-    import_layer_norm(importer, layer, "post_attention_layernorm", "ffn_norm", NormWeights::plain);
-    feed_forward(importer, layer);
+    import_layer_norm(importer, layer, "input_layernorm", "attn_norm", parts.norms);
+    parts.token_mixer(importer, layer);
+    import_layer_norm(importer, layer, "post_attention_layernorm", parts.feed_forward_norm, parts.norms);
+    parts.feed_forward(importer, layer);
   }
-  import_norm(importer, "norm.weight", "output_norm.weight", size.hidden, NormWeights::plain);
+  import_norm(importer, "norm.weight", "output_norm.weight", size.hidden, parts.norms);
 }
 
 }  // namespace benthic

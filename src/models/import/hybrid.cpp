@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "models/blocks/delta_net.h"
-#include "models/import/common.h"
 #include "models/import/transforms.h"
 
 namespace benthic {
@@ -54,47 +53,18 @@ void import_layer_types(Importer& importer) {
   if (read_recurrent_layers(importer.settings()) != recurrent) importer.set("attention.recurrent_layers", recurrent);
 }
 
-// In transformers, neighbouring value heads share a key head; in GGUF, value head h has key head h mod key_heads. This
-// maps an axis on which the value heads start at `first` and take `head_width` places each.
-IndexMap value_head_order(const DeltaNetSizes& size, int64_t first, int64_t head_width) {
+// Orders an axis on which the value heads start at `first` and take `head_width` places each.
+IndexMap value_head_order(const DeltaNetSizes& size, ValueHeads heads, int64_t first, int64_t head_width) {
   return [=](int64_t index) {
-    if (index < first) return index;
+    if (index < first || heads == ValueHeads::as_published) return index;
     const int64_t head = (index - first) / head_width;
     const int64_t source_head = head % size.key_heads * (size.value_heads / size.key_heads) + head / size.key_heads;
     return index + (source_head - head) * head_width;
   };
 }
 
-void import_delta_net(Importer& importer, int layer) {
-  const DeltaNetSizes size = read_delta_net_sizes(importer.settings());
-  const int hidden = importer.dimensions().hidden;
-  const IndexMap channel_order = value_head_order(size, int64_t{2} * size.key_width(), size.head_size);
-  const IndexMap value_order = value_head_order(size, 0, size.head_size);
-  const IndexMap head_order = value_head_order(size, 0, 1);
-
-  const auto source = [&](std::string_view name) { return source_tensor(layer, fmt::format("linear_attn.{}", name)); };
-  const auto put = [&](std::string_view name, Tensor tensor) {
-    importer.put(layer_tensor(layer, name), std::move(tensor));
-  };
-  const auto projection = [&](std::string_view name, int rows, const IndexMap& order) {
-    return pick_rows(importer.take(source(name), {hidden, rows}), {hidden, rows}, order);
-  };
-  const auto per_head = [&](std::string_view name) {
-    return reorder_columns(importer.take(source(name), {size.value_heads}), head_order);
-  };
-
-  put("attn_qkv.weight", projection("in_proj_qkv.weight", size.channels(), channel_order));
-  put("attn_gate.weight", projection("in_proj_z.weight", size.value_width(), value_order));
-  put("ssm_alpha.weight", projection("in_proj_a.weight", size.value_heads, head_order));
-  put("ssm_beta.weight", projection("in_proj_b.weight", size.value_heads, head_order));
-  const Tensor kernel = take_convolution(importer, source("conv1d.weight"), size.channels(), size.taps);
-  put("ssm_conv1d.weight", pick_rows(kernel, kernel.shape, channel_order));
-  put("ssm_dt.bias", per_head("dt_bias"));
-  put("ssm_a", map_values(per_head("A_log"), [](float log) { return static_cast<float>(-std::exp(double{log})); }));
-  import_norm(importer, source("norm.weight"), layer_tensor(layer, "ssm_norm.weight"), size.head_size,
-              NormWeights::plain);
-  put("ssm_out.weight",
-      reorder_columns(importer.take(source("out_proj.weight"), {size.value_width(), hidden}), value_order));
+std::string delta_net_tensor(int layer, std::string_view name) {
+  return source_tensor(layer, fmt::format("linear_attn.{}", name));
 }
 
 }  // namespace
@@ -103,16 +73,59 @@ void import_hybrid_settings(Importer& importer) {
   importer.assume("head_dim", 256);
   import_dimensions(importer);
   require_activation(importer, "hidden_act", "silu");
-  const Metadata rope = rope_parameters(importer);
-  import_rope(importer, rope);
-  import_rope_sections(importer, rope, {11, 11, 10});
+  import_rope(importer, rope_parameters(importer));
   import_delta_net_sizes(importer);
   import_layer_types(importer);
 }
 
-void import_token_mixer(Importer& importer, int layer) {
+void import_hybrid_rope_sections(Importer& importer) {
+  import_rope_sections(importer, rope_parameters(importer), {11, 11, 10});
+}
+
+void import_delta_net_core(Importer& importer, int layer, ValueHeads heads) {
+  const DeltaNetSizes size = read_delta_net_sizes(importer.settings());
+  const auto source = [&](std::string_view name) { return delta_net_tensor(layer, name); };
+  const auto put = [&](std::string_view name, Tensor tensor) {
+    importer.put(layer_tensor(layer, name), std::move(tensor));
+  };
+  const auto per_head = [&](std::string_view name) {
+    return reorder_columns(importer.take(source(name), {size.value_heads}), value_head_order(size, heads, 0, 1));
+  };
+
+  const Tensor kernel = take_convolution(importer, source("conv1d.weight"), size.channels(), size.taps);
+  put("ssm_conv1d.weight",
+      pick_rows(kernel, kernel.shape, value_head_order(size, heads, int64_t{2} * size.key_width(), size.head_size)));
+  put("ssm_dt.bias", per_head("dt_bias"));
+  put("ssm_a", map_values(per_head("A_log"), [](float log) { return static_cast<float>(-std::exp(double{log})); }));
+  import_norm(importer, source("norm.weight"), layer_tensor(layer, "ssm_norm.weight"), size.head_size,
+              NormWeights::plain);
+  const Tensor output = importer.take(source("out_proj.weight"), {size.value_width(), importer.dimensions().hidden});
+  // Left alone, it can run from its file.
+  put("ssm_out.weight", heads == ValueHeads::as_published
+                            ? output
+                            : reorder_columns(output, value_head_order(size, heads, 0, size.head_size)));
+}
+
+void import_delta_net(Importer& importer, int layer) {
+  const DeltaNetSizes size = read_delta_net_sizes(importer.settings());
+  const int hidden = importer.dimensions().hidden;
+  // The value heads are the last rows of each projection.
+  const auto import_projection = [&](std::string_view source, std::string_view name, int rows, int head_rows) {
+    const IndexMap order =
+        value_head_order(size, ValueHeads::interleaved, rows - size.value_heads * head_rows, head_rows);
+    const Tensor weight = importer.take(delta_net_tensor(layer, source), {hidden, rows});
+    importer.put(layer_tensor(layer, name), pick_rows(weight, weight.shape, order));
+  };
+  import_projection("in_proj_qkv.weight", "attn_qkv.weight", size.channels(), size.head_size);
+  import_projection("in_proj_z.weight", "attn_gate.weight", size.value_width(), size.head_size);
+  import_projection("in_proj_a.weight", "ssm_alpha.weight", size.value_heads, 1);
+  import_projection("in_proj_b.weight", "ssm_beta.weight", size.value_heads, 1);
+  import_delta_net_core(importer, layer, ValueHeads::interleaved);
+}
+
+void import_token_mixer(Importer& importer, int layer, const LayerImport& delta_net) {
   if (read_recurrent_layers(importer.settings())[layer]) {
-    import_delta_net(importer, layer);
+    delta_net(importer, layer);
   } else {
     import_attention(importer, layer, {.norms = NormWeights::one_plus, .output_gate = true});
   }
@@ -122,16 +135,12 @@ Tensor take_convolution(Importer& importer, std::string_view source, int channel
   return as_f32(reshaped(importer.take(source, {taps, 1, channels}), {taps, channels}));
 }
 
-void import_hybrid_decoder(Importer& importer, void (*feed_forward)(Importer&, int)) {
-  const Dimensions size = importer.dimensions();
-  import_embeddings(importer);
-  import_norm(importer, "norm.weight", "output_norm.weight", size.hidden, NormWeights::one_plus);
-  for (int layer = 0; layer < size.layers; ++layer) {
-    import_layer_norm(importer, layer, "input_layernorm", "attn_norm", NormWeights::one_plus);
-    import_token_mixer(importer, layer);
-    import_layer_norm(importer, layer, "post_attention_layernorm", "post_attention_norm", NormWeights::one_plus);
-    feed_forward(importer, layer);
-  }
+void import_hybrid_decoder(Importer& importer, const LayerImport& feed_forward, const LayerImport& delta_net) {
+  import_decoder(importer,
+                 {.token_mixer = [&](Importer& from, int layer) { import_token_mixer(from, layer, delta_net); },
+                  .feed_forward = feed_forward,
+                  .norms = NormWeights::one_plus,
+                  .feed_forward_norm = "post_attention_norm"});
 }
 
 }  // namespace benthic

@@ -175,6 +175,20 @@ Tensor map_values(const Tensor& tensor, float (*function)(float)) {
   return computed(tensor, TensorType::f32, tensor.shape, std::move(reader));
 }
 
+Tensor sum_of(const Tensor& left, const Tensor& right) {
+  BENTHIC_CHECK(left.columns() == right.columns() && left.rows() == right.rows());
+  auto reader = [left, right](uint64_t offset, std::span<std::byte> out) {
+    const int64_t first = static_cast<int64_t>(offset / sizeof(float)) / left.columns();
+    std::vector<float> values(out.size() / sizeof(float));
+    std::vector<float> others(values.size());
+    left.read_floats(first, values);
+    right.read_floats(first, others);
+    std::ranges::transform(values, others, values.begin(), std::plus());
+    std::ranges::copy(std::as_bytes(std::span(values)), out.begin());
+  };
+  return computed(left, TensorType::f32, left.shape, std::move(reader));
+}
+
 Tensor as_f32(const Tensor& tensor) {
   return tensor.type == TensorType::f32 ? tensor : map_values(tensor, [](float value) { return value; });
 }

@@ -27,6 +27,8 @@ Tensor reorder_columns(const Tensor& tensor, IndexMap source_column);
 Tensor transposed(const Tensor& tensor);
 // F32, with `function` applied to each value.
 Tensor map_values(const Tensor& tensor, float (*function)(float));
+// F32. The two have the same shape.
+Tensor sum_of(const Tensor& left, const Tensor& right);
 Tensor as_f32(const Tensor& tensor);
 // For norms that multiply by 1 + weight.
 Tensor plus_one(const Tensor& tensor);

@@ -5,52 +5,27 @@
 #include <numeric>
 
 #include "base/numbers.h"
+#include "models/vision/identity.h"
 
 namespace benthic {
 namespace {
 
 constexpr int kHeadUnit = 16;
 
-VisionWeights load_weights(const Checkpoint& projector, Backend& backend, const VisionSettings& vision) {
-  WeightLoader load(projector, backend, Placement::packed, WeightLoader::Mode::load);
-  VisionWeights weights(load, vision);
-  backend.finish();
-  return weights;
-}
-
-Hash identity_of(const Checkpoint& projector, const VisionSettings& vision) {
-  constexpr uint64_t kReadBytes = 1 << 20;
-  Hasher hasher;
-  hasher.add(vision.heads).add(vision.merge).add(vision.epsilon);
-  for (int channel = 0; channel < 3; ++channel) hasher.add(vision.mean[channel]).add(vision.deviation[channel]);
-  std::vector<std::byte> bytes;
-  for (const Tensor& tensor : projector.tensors) {
-    hasher.add_text(tensor.name).add(tensor.type).add(tensor.bytes());
-    for (uint64_t offset = 0; offset < tensor.bytes(); offset += bytes.size()) {
-      bytes.resize(std::min(round_up(kReadBytes, tensor.row_bytes()), tensor.bytes() - offset));
-      tensor.source->read(offset, bytes);
-      hasher.add_bytes(bytes);
-    }
-  }
-  return hasher.finish();
-}
-
 // Enough that reading the weights is cheap beside the arithmetic, and few enough for a fraction of a second.
 int piece_tokens(int threads) { return std::clamp(24 * threads, 48, 384); }
 
 }  // namespace
 
-VisionEncoder::VisionEncoder(const Checkpoint& projector, Backend& backend)
+VisionEncoder::VisionEncoder(const Checkpoint& projector, Backend& backend, std::optional<Hash> identity)
     : backend_(backend),
       vision_(read_vision_settings(projector.metadata)),
-      weights_(load_weights(projector, backend, vision_)),
-      identity_(identity_of(projector, vision_)),
+      weights_(projector, vision_, backend, WeightLoader::Mode::load),
+      identity_(identity ? *identity : hash_projector(projector)),
       scratch_(backend) {}
 
 uint64_t VisionEncoder::plan(const Checkpoint& projector, Backend& backend) {
-  WeightLoader load(projector, backend, Placement::packed, WeightLoader::Mode::plan);
-  const VisionWeights weights(load, read_vision_settings(projector.metadata));
-  return load.counts().resident_bytes + weights.positions.size() * sizeof(float);
+  return VisionWeights(projector, read_vision_settings(projector.metadata), backend, WeightLoader::Mode::plan).bytes;
 }
 
 ImageEncoding::ImageEncoding(VisionEncoder& encoder, std::vector<uint8_t> rgb, int columns)

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "base/hash.h"
@@ -15,7 +16,8 @@ namespace benthic {
 class VisionEncoder {
  public:
   // `projector` has the form of an mmproj file. The back end must outlive the encoder; the checkpoint need not.
-  VisionEncoder(const Checkpoint& projector, Backend& backend);
+  // A caller that knows hash_projector() spares it a second reading of the weights.
+  VisionEncoder(const Checkpoint& projector, Backend& backend, std::optional<Hash> identity = std::nullopt);
   // Checks every setting and shape, and reads no weight. Returns the memory that the weights would take.
   static uint64_t plan(const Checkpoint& projector, Backend& backend);
 

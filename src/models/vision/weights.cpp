@@ -1,14 +1,28 @@
 #include "models/vision/weights.h"
 
-#include <algorithm>
-#include <functional>
-
 #include "base/error.h"
 #include "base/log.h"
+#include "models/import/rearrange.h"
+#include "models/import/transforms.h"
 
 namespace benthic {
+namespace {
 
-VisionWeights::VisionWeights(WeightLoader& load, const VisionSettings& vision) {
+// The patch embedding's two halves are for two frames of a video. An image is both, so their sum serves.
+Checkpoint with_frames_summed(Checkpoint projector, const VisionSettings& vision) {
+  const std::vector<std::string> halves{"v.patch_embd.weight", "v.patch_embd.weight.1"};
+  const std::vector<int64_t> shape{vision.patch, vision.patch, 3, vision.hidden};
+  const Tensor sum = sum_of(projector.tensor(halves[0], shape), projector.tensor(halves[1], shape));
+  replace_tensors(projector, halves, {reshaped(sum, {int64_t{3} * vision.patch * vision.patch, vision.hidden})});
+  return projector;
+}
+
+}  // namespace
+
+VisionWeights::VisionWeights(const Checkpoint& projector, const VisionSettings& vision, Backend& backend,
+                             WeightLoader::Mode mode) {
+  const Checkpoint summed = with_frames_summed(projector, vision);
+  WeightLoader load(summed, backend, Placement::packed, mode);
   const int hidden = vision.hidden;
   const int merged = hidden * vision.token_patches();
   const auto linear = [&](const std::string& name, int columns, int rows) {
@@ -18,13 +32,9 @@ VisionWeights::VisionWeights(WeightLoader& load, const VisionSettings& vision) {
     return Norm{load.vector(name + ".weight", width), load.vector(name + ".bias", width)};
   };
 
-  // The two halves are for two frames of a video. An image is both, so their sum serves.
-  const std::vector<int64_t> shape{vision.patch, vision.patch, 3, hidden};
-  std::vector<float> sum = load.floats("v.patch_embd.weight", shape);
-  std::ranges::transform(sum, load.floats("v.patch_embd.weight.1", shape), sum.begin(), std::plus());
-  patch_embedding = {load.constant_matrix(sum, 3 * vision.patch * vision.patch),
-                     load.vector("v.patch_embd.bias", hidden)};
-  positions = load.floats("v.position_embd.weight", {hidden, int64_t{vision.position_grid} * vision.position_grid});
+  patch_embedding = linear("v.patch_embd", 3 * vision.patch * vision.patch, hidden);
+  const Tensor table =
+      load.table("v.position_embd.weight", hidden, int64_t{vision.position_grid} * vision.position_grid, 0);
 
   for (int layer = 0; layer < vision.layers; ++layer) {
     const std::string name = fmt::format("v.blk.{}.", layer);
@@ -51,6 +61,10 @@ VisionWeights::VisionWeights(WeightLoader& load, const VisionSettings& vision) {
          load.checkpoint().path.string(), excerpt(tensor.name), vision.layers);
   }
   storage = load.take_weights();
+  bytes = load.counts().resident_bytes + sizeof(float) * table.columns() * table.rows();
+  if (mode == WeightLoader::Mode::plan) return;
+  positions = table.floats();
+  backend.finish();
 }
 
 }  // namespace benthic

@@ -34,13 +34,14 @@ struct VisionWeights {
   };
 
   // Throws if a tensor is missing, has another shape or is left over.
-  VisionWeights(WeightLoader& load, const VisionSettings& vision);
+  VisionWeights(const Checkpoint& projector, const VisionSettings& vision, Backend& backend, WeightLoader::Mode mode);
 
   Linear patch_embedding;
-  std::vector<float> positions;  // on the host: [position_grid, position_grid, hidden]
+  std::vector<float> positions;  // on the host: [position_grid, position_grid, hidden]; empty in a plan
   std::vector<Block> blocks;
   Perceptron merger;
   Weights storage;
+  uint64_t bytes = 0;  // that they take, or would
 };
 
 }  // namespace benthic
