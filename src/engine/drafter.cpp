@@ -108,7 +108,10 @@ void Drafter::run_trials(std::vector<Trial>& trials) {
     going = std::move(next);
 
     std::vector<Piece> pieces;
-    for (const Trial* trial : going) pieces.push_back({&trial->state, trial->sequence->history.tokens, 1});
+    for (const Trial* trial : going) {
+      pieces.push_back(
+          {.state = &trial->state, .tokens = trial->sequence->history.tokens, .count = 1, .with_logits = 1});
+    }
     const float* hidden = runner_.forward(pieces).data();
     rows.clear();
     for (Trial* trial : going) {

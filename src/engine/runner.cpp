@@ -1,6 +1,7 @@
 #include "engine/runner.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/system.h"
 
@@ -33,6 +34,7 @@ Runner::Runner(Model& model, Backend& backend, const StatePools& pools)
 
 std::span<const float> Runner::forward(std::span<const Piece> pieces) {
   tentative_ = false;
+  expected_.clear();
   if (pieces.empty()) return {};
   const size_t groups = pools_.pages.size();
   tables_.resize(pieces.size() * groups);
@@ -53,6 +55,7 @@ std::span<const float> Runner::forward(std::span<const Piece> pieces) {
   const double start = seconds_now();
   const Rows rows = model_.forward(runs_, pools_);
   backend_.download(*rows.buffer, rows.offset * sizeof(float), std::as_writable_bytes(hidden));
+  enqueue_expected_logits(pieces, rows);
   backend_.finish();
   seconds_ += seconds_now() - start;
   return hidden;
@@ -66,16 +69,39 @@ void Runner::commit(std::span<const int> kept) {
   seconds_ += seconds_now() - start;
 }
 
+// From the first rows of head_in_ to those of logits_.
+void Runner::enqueue_head(size_t count) {
+  const int rows = static_cast<int>(count);
+  model_.logits({head_in_.get(), 0, rows, hidden_size_, hidden_size_},
+                {head_out_.get(), 0, rows, vocabulary_size_, vocabulary_size_});
+  backend_.download(*head_out_, 0, std::as_writable_bytes(first_values(logits_, count * vocabulary_size_)));
+}
+
+void Runner::enqueue_expected_logits(std::span<const Piece> pieces, Rows hidden) {
+  size_t count = 0;
+  for (const Piece& piece : pieces) count += piece.with_logits;
+  if (count == 0 || count > head_rows_) return;
+  const size_t row_bytes = hidden_size_ * sizeof(float);
+  size_t end = 0;
+  for (const Piece& piece : pieces) {
+    end += piece.outputs;
+    const size_t first = end - piece.with_logits;
+    if (first == end) continue;
+    backend_.copy_bytes(*hidden.buffer, hidden.offset * sizeof(float) + first * row_bytes, *head_in_,
+                        expected_.size() * row_bytes, piece.with_logits * row_bytes);
+    for (size_t row = first; row < end; ++row) expected_.push_back(&hidden_[row * hidden_size_]);
+  }
+  enqueue_head(count);
+}
+
 std::span<const float> Runner::logits(std::span<const float* const> hidden) {
+  const std::span<const float> rows = first_values(logits_, hidden.size() * vocabulary_size_);
+  if (std::ranges::equal(hidden, std::exchange(expected_, {}))) return rows;
   const double start = seconds_now();
-  const int count = static_cast<int>(hidden.size());
   for (size_t row = 0; row < hidden.size(); ++row) {
     backend_.upload(*head_in_, row * hidden_size_ * sizeof(float), std::as_bytes(std::span(hidden[row], hidden_size_)));
   }
-  model_.logits({head_in_.get(), 0, count, hidden_size_, hidden_size_},
-                {head_out_.get(), 0, count, vocabulary_size_, vocabulary_size_});
-  const std::span<float> rows = first_values(logits_, hidden.size() * vocabulary_size_);
-  backend_.download(*head_out_, 0, std::as_writable_bytes(rows));
+  enqueue_head(hidden.size());
   backend_.finish();
   seconds_ += seconds_now() - start;
   return rows;

@@ -17,6 +17,8 @@ struct Piece {
   int outputs = 1;  // how many of the last tokens need a hidden row
   bool tentative = false;
   std::span<const EmbeddedSpan> embedded;
+  // How many of the last outputs will be asked for their logits. If they are few, those come with the same wait.
+  int with_logits = 0;
 };
 
 // Takes sequences through a model, and brings the results to the host.
@@ -46,6 +48,8 @@ class Runner {
   }
 
  private:
+  void enqueue_head(size_t count);
+  void enqueue_expected_logits(std::span<const Piece> pieces, Rows hidden);
   std::span<const float> logits(std::span<const float* const> hidden);
 
   Model& model_;
@@ -60,6 +64,7 @@ class Runner {
   std::vector<StepRun> runs_;
   std::vector<float> hidden_;
   std::vector<float> logits_;
+  std::vector<const float*> expected_;  // the hidden rows whose logits came with the last step
   bool tentative_ = false;
   double seconds_ = 0;
 };

@@ -38,12 +38,13 @@ void Stepper::compute() {
   for (const Work& work : works_) {
     Sequence& sequence = *work.sequence;
     if (sequence.chunk == 0) continue;
+    const int end = chunk_end(sequence) + draft_size(sequence);
+    const int with_logits = std::max(0, end - std::max(work.first_output, sequence.first_with_logits()));
     // The model reads a sequence's tokens from one array, so the draft joins the history while it runs.
     std::vector<Token>& tokens = sequence.history.tokens;
     tokens.insert(tokens.end(), sequence.draft.begin(), sequence.draft.end());
-    const int outputs = chunk_end(sequence) + draft_size(sequence) - work.first_output;
-    pieces.push_back({&sequence.state, tokens, sequence.chunk + draft_size(sequence), outputs, !sequence.draft.empty(),
-                      sequence.inserts.spans()});
+    pieces.push_back({&sequence.state, tokens, sequence.chunk + draft_size(sequence), end - work.first_output,
+                      !sequence.draft.empty(), sequence.inserts.spans(), with_logits});
     tokens_computed_ += pieces.back().count;
   }
   const float* hidden = runner_.forward(pieces).data();

@@ -1,6 +1,7 @@
 #include <tuple>
 
 #include "engine/rig.h"
+#include "support/deferring_backend.h"
 #include "support/memory_tier.h"
 
 namespace benthic {
@@ -98,6 +99,29 @@ INSTANTIATE_TEST_SUITE_P(EveryFixture, SameBits,
                            return as_test_name(std::get<0>(test.param)) +
                                   (std::get<1>(test.param) == KvType::f16 ? "_f16" : "_q8_0");
                          });
+
+// On a GPU each wait is a round trip.
+TEST(Steps, WaitForTheBackEndOnce) {
+  struct CountingBackend : DeferringBackend {
+    using DeferringBackend::DeferringBackend;
+    void finish() override {
+      ++waits;
+      DeferringBackend::finish();
+    }
+    int waits = 0;
+  };
+  const Rig rig("qwen4exp", std::make_unique<CountingBackend>(make_cpu_backend({.threads = 1})), {});
+  const std::unique_ptr<Engine> engine = rig.engine();
+  const auto first = record(*engine, without_drafts(request_for(random_tokens(20, 1), 9)));
+  const auto second = record(*engine, without_drafts(request_for(random_tokens(30, 2), 9)));
+  int steps = 0;
+  while (engine->step()) ++steps;
+  const int waits = static_cast<CountingBackend&>(*rig.backend).waits;
+  EXPECT_GE(steps, 8);
+  EXPECT_LE(waits, steps + 2);  // one for loading, and one for the last step
+  EXPECT_TRUE(rig.agrees_with_cold(*first));
+  EXPECT_TRUE(rig.agrees_with_cold(*second));
+}
 
 }  // namespace
 }  // namespace benthic
