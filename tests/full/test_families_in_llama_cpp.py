@@ -36,6 +36,7 @@ CONVERT = """
 import itertools, json, os, runpy, sys
 source, out, *folders = sys.argv[1:]
 sys.path[:0] = [source, source + "/gguf-py"]
+import gguf
 from conversion import get_model_class
 from conversion.base import ModelBase, TextModel
 TextModel.get_vocab_base_pre = lambda self, tokenizer: "gpt-2"
@@ -45,13 +46,17 @@ ModelBase.load_hparams = staticmethod(
         json.dumps(load(*arguments, **options)).replace("indexed_attention", "full_attention")
     )
 )
-forms = {"plain": [], "fused": ["--fuse-qkv", "--fuse-gate-up-exps"]}
-for folder, form in itertools.product(folders, forms):
-    model = f"{out}/{os.path.basename(folder)}.{form}.gguf"
-    sys.argv = [source + "/convert_hf_to_gguf.py", folder, "--outtype", "f32", "--outfile", model, *forms[form]]
+for folder, form in itertools.product(folders, ["plain", "fused"]):
     with open(f"{folder}/config.json") as config:
-        if get_model_class(json.load(config)["architectures"][0]).supports_mtp_export:
-            sys.argv.append("--no-mtp")
+        converter = get_model_class(json.load(config)["architectures"][0])
+    model = f"{out}/{os.path.basename(folder)}.{form}.gguf"
+    sys.argv = [source + "/convert_hf_to_gguf.py", folder, "--outtype", "f32", "--outfile", model]
+    if converter.supports_mtp_export:
+        sys.argv.append("--no-mtp")
+    if form == "fused":
+        sys.argv.append("--fuse-qkv")
+    if form == "fused" and gguf.MODEL_TENSOR.FFN_GATE_UP_EXP in gguf.MODEL_TENSORS[converter.model_arch]:
+        sys.argv.append("--fuse-gate-up-exps")
     try:
         runpy.run_path(sys.argv[0], run_name="__main__")
     except Exception as error:

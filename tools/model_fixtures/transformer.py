@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from safetensors.torch import load_file, save_file
+
 from model_fixtures.fixture import TEXT_CONFIG, Config, Fixture, edit_config
 from model_fixtures.vision import ENCODER, TOKEN_IDS
 
@@ -57,6 +59,17 @@ def as_transformers_4(folder: Path) -> None:
     edit_config(folder, edit)
 
 
+def publish_as_qwen3_vl_moe(folder: Path) -> None:
+    """Its makers store each expert transposed, which transformers reads and does not write."""
+    as_transformers_4(folder)
+    path = folder / "model.safetensors"
+    tensors = {
+        name: (tensor.transpose(1, 2) if ".experts." in name else tensor).contiguous().clone()
+        for name, tensor in load_file(path).items()
+    }
+    save_file(tensors, path, metadata={"format": "pt"})
+
+
 FIXTURES = [
     Fixture("llama", "LlamaForCausalLM", LLAMA),
     Fixture(
@@ -109,7 +122,7 @@ FIXTURES = [
         }
         | TOKEN_IDS,
         seed=10,
-        adjust_files=as_transformers_4,
+        adjust_files=publish_as_qwen3_vl_moe,
     ),
     Fixture("gemma3", "Gemma3ForCausalLM", GEMMA3 | {"num_hidden_layers": 7}, seed=7),
     Fixture(
