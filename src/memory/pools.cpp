@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "compute/failure.h"
 
 namespace benthic {
 namespace {
@@ -17,14 +18,32 @@ Unit pop(std::vector<Unit>& units) {
 
 Pools::Pools(Backend& backend, const StateLayout& layout, uint64_t budget)
     : backend_(backend), reserved_(budget), budget_(budget) {
-  const auto add_pool = [&](size_t bytes) {
+  const auto add_pool = [&](size_t bytes, std::span<const LayerPart> parts) {
     Pool& pool = pools_.emplace_back();
     pool.unit_bytes = bytes;
-    if (bytes > 0) pool.buffer = backend.allocate_pool(bytes, std::max<uint64_t>(budget / bytes, 1), {});
+    if (bytes > 0) pool.buffer = backend.allocate_pool(bytes, std::max<uint64_t>(budget / bytes, 1), parts);
     return pool.buffer.get();
   };
-  for (const PageGroup& group : layout.groups) buffers_.pages.push_back(add_pool(group.page_bytes));
-  buffers_.slots = add_pool(layout.slot_bytes);
+  for (const PageGroup& group : layout.groups) buffers_.pages.push_back(add_pool(group.page_bytes, group.parts));
+  buffers_.slots = add_pool(layout.slot_bytes, layout.slot_parts);
+}
+
+Pools::~Pools() { finish_quietly(backend_); }
+
+void Pools::reset() {
+  for (Pool& pool : pools_) {
+    const size_t units = pool.references.size();
+    pool.references.clear();
+    pool.spare.clear();
+    pool.discarded.clear();
+    try {
+      for (size_t unit = 0; unit < units; ++unit)
+        backend_.discard(*pool.buffer, unit * pool.unit_bytes, pool.unit_bytes);
+    } catch (const Error&) {
+      // The units that it has kept are the first to be taken again.
+    }
+  }
+  committed_ = used_ = active_ = 0;
 }
 
 void Pools::set_budget(uint64_t budget) {

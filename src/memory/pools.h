@@ -23,7 +23,7 @@ class Pools {
  public:
   Pools(Backend& backend, const StateLayout& layout, uint64_t budget);
   // Waits for ops that still refer to the buffers.
-  ~Pools() { backend_.finish(); }
+  ~Pools();
 
   int slot_pool() const { return static_cast<int>(pools_.size()) - 1; }
   size_t unit_bytes(int pool) const { return pools_[pool].unit_bytes; }
@@ -37,6 +37,8 @@ class Pools {
   bool fits(uint64_t bytes) const { return used_ + bytes <= budget_; }
   // At least used_bytes(), and at most the first budget.
   void set_budget(uint64_t budget);
+  // Frees every unit, whoever holds it, and gives back what memory the back end will take. It does not throw.
+  void reset();
 
   // The unit must fit. Its contents are unspecified.
   Unit take(int pool, Holder holder);

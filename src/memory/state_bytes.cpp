@@ -20,7 +20,8 @@ std::span<Byte> take_front(std::span<Byte>& bytes, size_t count) {
 // values. Only the back end knows where those lie, so it is made to store zeros over them, in a copy.
 void download_last_page(Backend& backend, const StateLayout& layout, const StatePools& pools,
                         const SequenceState& state, int group, std::span<std::byte> out) {
-  const std::unique_ptr<Buffer> page = backend.allocate(out.size());
+  const std::vector<LayerPart>& parts = layout.groups[group].parts;
+  const std::unique_ptr<Buffer> page = backend.allocate_pool(out.size(), 1, parts);
   const Unit unit = state.pages[group][state.length / kPageTokens];
   backend.copy_bytes(*pools.pages[group], unit * out.size(), *page, 0, out.size());
 
@@ -35,7 +36,11 @@ void download_last_page(Backend& backend, const StateLayout& layout, const State
     const int width = shape.heads * shape.head_size;
     const size_t history_bytes = sizeof(float) * shape.block_tokens * shape.index_size;
     const std::unique_ptr<Buffer> row = backend.allocate(sizeof(float) * std::max(width, shape.index_size));
-    const std::unique_ptr<Buffer> history = history_bytes > 0 ? backend.allocate(history_bytes) : nullptr;
+    std::unique_ptr<Buffer> history;
+    if (history_bytes > 0) {
+      const LayerPart whole{.layer = std::ranges::find(parts, store.offset, &LayerPart::offset)->layer};
+      history = backend.allocate_pool(history_bytes, 1, {&whole, 1});
+    }
     const auto zeros = [&](int columns) { return Rows{row.get(), 0, rest.count, columns, 0}; };
 
     backend.begin_step(std::span(&rest, 1));

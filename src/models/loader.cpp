@@ -1,9 +1,9 @@
 #include "models/loader.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/error.h"
+#include "compute/split/split_backend.h"
 
 namespace benthic {
 namespace {
@@ -43,6 +43,7 @@ KvStore Loader::add_kv(KvShape shape, int window) {
   auto group = std::ranges::find(groups, window, &PageGroup::window);
   if (group == groups.end()) group = groups.insert(group, {.window = window});
   const KvStore store{.offset = group->page_bytes, .group = static_cast<int>(group - groups.begin()), .shape = shape};
+  group->parts.push_back({last_layer(), store.offset});
   group->page_bytes += backend().page_bytes(shape);
   plan_.layout.kv_stores.push_back(store);
   return store;
@@ -50,17 +51,17 @@ KvStore Loader::add_kv(KvShape shape, int window) {
 
 StateStore Loader::add_state(size_t bytes) {
   const StateStore store{.offset = plan_.layout.slot_bytes};
-  plan_.layout.slot_bytes += round_up(bytes, kCacheLineBytes);
+  plan_.layout.slot_parts.push_back({last_layer(), store.offset});
+  // Never empty, since a store's offset is all that tells its layer.
+  plan_.layout.slot_bytes += round_up(std::max<size_t>(bytes, 1), kCacheLineBytes);
   return store;
 }
 
 // Vision towers, and the layers for multi-token prediction.
 bool Loader::is_skipped(std::string_view name) const {
   if (name.starts_with("v.") || name.starts_with("mm.") || name.starts_with("mtp.")) return true;
-  if (!name.starts_with("blk.")) return false;
-  int layer = 0;
-  std::from_chars(name.data() + 4, name.data() + name.size(), layer);
-  return layer >= dimensions_.layers && layer < settings_.integer("block_count");
+  const std::optional<int> layer = role_of(name).layer;
+  return layer && *layer >= dimensions_.layers && *layer < settings_.integer("block_count");
 }
 
 ModelPlan Loader::finish() {
@@ -76,6 +77,7 @@ ModelPlan Loader::finish() {
   plan_.facts.weight_bytes = counts().file_bytes;
   plan_.facts.bytes_per_token = counts().bytes_per_token;
   plan_.resident_bytes = counts().resident_bytes;
+  if (is_plan()) plan_.matrices = counts().matrices;
   return plan_;
 }
 

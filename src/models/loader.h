@@ -24,6 +24,8 @@ class Loader : public WeightLoader {
   // Raises the context that the facts give as trained, if it is shorter.
   void extend_context(double tokens);
 
+  // These two are for the layer whose tensor was asked for last. Its state goes to the device that has its weights.
+
   // A layer's place in the pages of its window's group. The type comes from the options. Ops need Step::bind() of it.
   KvStore add_kv(KvShape shape, int window);
   // A layer's place in a slot of recurrent state. Ops need Step::bind() of it.

@@ -32,7 +32,8 @@ Checkpoint import_checkpoint(const Checkpoint& checkpoint);
 struct ModelPlan {
   ModelFacts facts;
   StateLayout layout;
-  uint64_t resident_bytes = 0;  // that the back end would take for the weights, with the options' placement
+  uint64_t resident_bytes = 0;   // that the back end would take for the weights, with the options' placement
+  std::vector<Tensor> matrices;  // as the back end would be given them; the other weights are small rows
 };
 
 // These two take a checkpoint in either format.

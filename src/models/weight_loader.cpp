@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/numbers.h"
+#include "compute/split/split_backend.h"
 
 namespace benthic {
 namespace {
@@ -16,6 +17,7 @@ bool WeightLoader::has(std::string_view name) const { return checkpoint_.tensors
 
 const Tensor& WeightLoader::use(std::string_view name, const std::vector<int64_t>& shape) {
   const Tensor& tensor = checkpoint_.tensor(name, shape);
+  last_layer_ = role_of(name).layer.value_or(last_layer_);
   if (used_.emplace(name).second) {
     counts_.parameters += tensor.columns() * tensor.rows();
     counts_.file_bytes += tensor.bytes();
@@ -27,6 +29,7 @@ const Matrix* WeightLoader::load_matrix(Tensor tensor, int columns, int rows, in
   tensor.shape = {columns, rows};
   if (count > 1) tensor.shape.push_back(count);
   counts_.resident_bytes += backend_.matrix_bytes(tensor, placement_);
+  counts_.matrices.push_back(tensor);
   std::unique_ptr<Matrix> matrix;
   if (mode_ == Mode::load) {
     matrix = backend_.load_matrix(tensor, placement_);
@@ -76,13 +79,6 @@ Rows WeightLoader::constant(std::span<const float> values, int width) {
   constants_taken_ += taken;
   backend_.upload(*rows.buffer, rows.offset * sizeof(float), std::as_bytes(values));
   return rows;
-}
-
-const Matrix* WeightLoader::constant_matrix(std::span<const float> values, int columns) {
-  const auto rows = static_cast<int>(values.size() / columns);
-  const std::span<const std::byte> bytes = std::as_bytes(values);
-  return load_matrix(tensor_in_memory("", TensorType::f32, {columns, rows}, {bytes.begin(), bytes.end()}), columns,
-                     rows, 1);
 }
 
 Tensor WeightLoader::table(std::string_view name, int columns, int64_t rows, int rows_per_token) {

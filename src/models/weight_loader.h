@@ -25,6 +25,7 @@ struct WeightCounts {
   uint64_t file_bytes = 0;
   uint64_t bytes_per_token = 0;  // in the file, of those that decoding one token reads
   uint64_t resident_bytes = 0;   // on the back end
+  std::vector<Tensor> matrices;  // as the back end is given them
 };
 
 // Brings a checkpoint's tensors to a back end. The same requests make a plan, in which nothing is read or allocated.
@@ -45,17 +46,21 @@ class WeightLoader {
   const Matrix* experts(std::string_view name, int columns, int rows, int count, int used);
   // One row on the back end.
   Rows vector(std::string_view name, int width);
-  // A small tensor on the host, to be rearranged for the next two. In a plan every value is 1.
+  // A small tensor on the host, to be rearranged for the next one. In a plan every value is 1.
   std::vector<float> floats(std::string_view name, const std::vector<int64_t>& shape);
   // Rows of `width` on the back end.
   Rows constant(std::span<const float> values, int width);
-  const Matrix* constant_matrix(std::span<const float> values, int columns);
   // A look-up table, which stays in the file. `rows` may be 0 for any number.
   Tensor table(std::string_view name, int columns, int64_t rows, int rows_per_token);
 
   bool is_used(std::string_view name) const { return used_.contains(name); }
   const WeightCounts& counts() const { return counts_; }
   Weights take_weights() { return std::move(weights_); }
+
+ protected:
+  bool is_plan() const { return mode_ == Mode::plan; }
+  // Of the last tensor of any layer that was asked for.
+  int last_layer() const { return last_layer_; }
 
  private:
   const Tensor& use(std::string_view name, const std::vector<int64_t>& shape);
@@ -68,6 +73,7 @@ class WeightLoader {
   WeightCounts counts_;
   Weights weights_;
   std::set<std::string, std::less<>> used_;
+  int last_layer_ = 0;
   size_t constants_taken_ = 0;  // of the last buffer, in values
   size_t constants_room_ = 0;
 };

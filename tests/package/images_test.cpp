@@ -185,7 +185,8 @@ TEST(ProjectorHash, IsRememberedForTheSameFilesAndSettings) {
   write_gguf(source, folder / "mmproj.gguf");
   const Checkpoint first = open_checkpoint(folder / "mmproj.gguf");
   const std::optional<Hash> remembered = hash(first);
-  EXPECT_EQ(remembered, VisionEncoder(first, test_backend()).identity());
+  EXPECT_EQ(VisionEncoder(first, test_backend(), remembered).identity(),
+            VisionEncoder(first, test_backend()).identity());
   EXPECT_EQ(hash(unreadable(first)), remembered);
   EXPECT_NE(hash(with_key(first, "clip.vision.attention.layer_norm_epsilon", 0.5)), remembered);
   EXPECT_FALSE(remembered_projector_hash({}, unreadable(first)));

@@ -2,14 +2,17 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 #include <utility>
 #include <vector>
 
+#include "base/error.h"
 #include "compute/backend.h"
 
 namespace benthic {
 
 // Runs nothing until finish(), as a GPU may. Code that reads a result early, or lets an argument die, goes wrong on it.
+// It aborts if it is given another back end's buffer.
 class DeferringBackend : public Backend {
  public:
   explicit DeferringBackend(std::unique_ptr<Backend> inner) : inner_(std::move(inner)) {}
@@ -19,7 +22,10 @@ class DeferringBackend : public Backend {
   std::string description() const override { return inner_->description() + ", deferred"; }
   std::string identity() const override { return inner_->identity(); }
   int threads() const override { return inner_->threads(); }
-  std::unique_ptr<Buffer> allocate(size_t bytes) override { return inner_->allocate(bytes); }
+  std::unique_ptr<Buffer> allocate(size_t bytes) override { return own(inner_->allocate(bytes)); }
+  std::unique_ptr<Buffer> allocate_pool(size_t unit_bytes, size_t units, std::span<const LayerPart> parts) override {
+    return own(inner_->allocate_pool(unit_bytes, units, parts));
+  }
   std::unique_ptr<Matrix> load_matrix(const Tensor& tensor, Placement placement) override {
     return inner_->load_matrix(tensor, placement);
   }
@@ -73,6 +79,8 @@ class DeferringBackend : public Backend {
 
   using Backend::matmul;
   void matmul(Rows in, std::span<const Product> products) override {
+    check(in);
+    for (const Product& product : products) check(product.out);
     queue_.emplace_back([this, in, copies = copy_of(products)] { inner_->matmul(in, copies); });
   }
   void mix_experts(const Mixture& op) override { defer(&Backend::mix_experts, op); }
@@ -109,7 +117,27 @@ class DeferringBackend : public Backend {
     defer(&Backend::match_streams, keys, queries, values, out);
   }
 
+ protected:
+  void drop_waiting_ops() { queue_.clear(); }
+
  private:
+  std::unique_ptr<Buffer> own(std::unique_ptr<Buffer> buffer) {
+    buffers_.insert(buffer.get());
+    return buffer;
+  }
+
+  template <class Argument>
+  void check(const Argument& argument) const {
+    if constexpr (std::is_convertible_v<Argument, const Buffer&>) {
+      BENTHIC_CHECK(buffers_.contains(&argument.get()));
+    }
+    if constexpr (requires { argument.buffer; }) BENTHIC_CHECK(!argument || buffers_.contains(argument.buffer));
+    if constexpr (requires { argument.pool; }) BENTHIC_CHECK(buffers_.contains(argument.pool));
+    if constexpr (requires { argument.out; }) check(argument.out);
+    if constexpr (requires { argument.store; }) check(argument.store);
+    if constexpr (requires { argument.history; }) check(argument.history);
+  }
+
   template <class Item>
   static std::vector<Item> copy_of(std::span<const Item> items) {
     return {items.begin(), items.end()};
@@ -117,10 +145,12 @@ class DeferringBackend : public Backend {
 
   template <class Method, class... Arguments>
   void defer(Method method, Arguments... arguments) {
+    (check(arguments), ...);
     queue_.emplace_back([this, method, arguments...] { (inner_.get()->*method)(arguments...); });
   }
 
   std::unique_ptr<Backend> inner_;
+  std::set<const Buffer*> buffers_;
   std::vector<std::function<void()>> queue_;
 };
 

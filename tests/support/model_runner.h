@@ -20,9 +20,9 @@ class ModelRunner {
     const StateLayout& layout = model.layout();
     const int pages_each = divide_up(longest, kPageTokens);
     for (const PageGroup& group : layout.groups) {
-      pools_.pages.push_back(allocate(group.page_bytes * pages_each * sequences));
+      pools_.pages.push_back(allocate(group.page_bytes, pages_each * sequences, group.parts));
     }
-    if (layout.slot_bytes > 0) pools_.slots = allocate(layout.slot_bytes * sequences);
+    if (layout.slot_bytes > 0) pools_.slots = allocate(layout.slot_bytes, sequences, layout.slot_parts);
     for (int sequence = 0; sequence < sequences; ++sequence) {
       // In falling order, so that a page's number is not its place in the sequence.
       pages_[sequence].resize(pages_each);
@@ -59,7 +59,9 @@ class ModelRunner {
   }
 
  private:
-  Buffer* allocate(size_t bytes) { return buffers_.emplace_back(backend_.allocate(bytes)).get(); }
+  Buffer* allocate(size_t unit_bytes, int units, std::span<const LayerPart> parts) {
+    return buffers_.emplace_back(backend_.allocate_pool(unit_bytes, units, parts)).get();
+  }
 
   Model& model_;
   Backend& backend_;

@@ -21,7 +21,7 @@ VisionEncoder::VisionEncoder(const Checkpoint& projector, Backend& backend, std:
     : backend_(backend),
       vision_(read_vision_settings(projector.metadata)),
       weights_(projector, vision_, backend, WeightLoader::Mode::load),
-      identity_(identity ? *identity : hash_projector(projector)),
+      identity_(Hasher().add(identity ? *identity : hash_projector(projector)).add_text(backend.identity()).finish()),
       scratch_(backend) {}
 
 uint64_t VisionEncoder::plan(const Checkpoint& projector, Backend& backend) {
@@ -45,7 +45,7 @@ ImageEncoding::ImageEncoding(VisionEncoder& encoder, std::vector<uint8_t> rgb, i
       pages_(divide_up(patches_.count(), kPageTokens)) {
   std::iota(pages_.begin(), pages_.end(), 0);
   store_.page_bytes = backend_.page_bytes(store_.shape);
-  store_.pool = buffers_.emplace_back(backend_.allocate(store_.page_bytes * pages_.size())).get();
+  store_.pool = buffers_.emplace_back(backend_.allocate_pool(store_.page_bytes, pages_.size(), {})).get();
 }
 
 Rows ImageEncoding::allocate(int count, int width) {
