@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/error.h"
 #include "base/log.h"
 #include "engine/scheduler.h"
 
@@ -74,18 +73,20 @@ Scheduler::Admission Scheduler::admit(Sequence& sequence) {
       if (admission != Admission::no_room || !running_.empty()) return admission;
       release_saved_state();
     }
+  } catch (const OverBudget&) {
+    sequence.fail(std::current_exception());
+    return Admission::passed_over;
   } catch (...) {
     sequence.fail(std::current_exception());
-    memory_.drop(sequence.state);
-    return Admission::passed_over;
+    throw;
   }
 }
 
 // The last resort of a sequence that has the engine to itself. The context is sized so that it then fits.
 void Scheduler::release_saved_state() {
   if (saved_.release_oldest()) return;
-  fail(ErrorKind::out_of_memory, "the request does not fit in the memory budget of {}; raise the budget",
-       format_bytes(memory_.pools().budget()));
+  throw OverBudget(fmt::format("the request does not fit in the memory budget of {}; raise the budget",
+                               format_bytes(memory_.pools().budget())));
 }
 
 Scheduler::Admission Scheduler::try_to_start(Sequence& sequence) {
@@ -185,12 +186,17 @@ bool Scheduler::free_memory() {
   return true;
 }
 
-void Scheduler::fail_running(const std::exception_ptr& error) {
-  for (const auto& sequence : running_) {
-    sequence->fail(error);
-    memory_.drop(sequence->state);
-    if (sequence->draft_state) drafter_->memory().drop(*sequence->draft_state);
+void Scheduler::abandon(const std::exception_ptr& error) {
+  // collect() may have been cut short.
+  std::erase(running_, nullptr);
+  for (const auto& sequence : running_) sequence->fail(error);
+  for (const Sequences* sequences : {&waiting_, &running_}) {
+    for (const auto& sequence : *sequences) {
+      sequence->state = {};
+      sequence->draft_state.reset();
+    }
   }
+  admission_blocked_ = false;
 }
 
 Scheduler::Sequences Scheduler::collect() {

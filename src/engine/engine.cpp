@@ -25,7 +25,8 @@ constexpr uint64_t kMostKeptImageBytes = uint64_t{256} << 20;
 class Engine::Implementation {
  public:
   Implementation(Model& model, Backend& backend, const EngineOptions& options)
-      : facts_(model.facts()),
+      : backend_(backend),
+        facts_(model.facts()),
         encoder_(options.encoder),
         slice_seconds_(options.step_seconds),
         sizing_(choose_sizing(model, options, available_memory())),
@@ -199,7 +200,15 @@ class Engine::Implementation {
     changed_.wait(lock, [&] { return !busy_; });
     --callers_waiting_;
     const Turn turn(*this, lock);
-    action();
+    try {
+      action();
+    } catch (const OverBudget&) {
+      throw;
+    } catch (...) {
+      recover();
+      settle();
+      throw;
+    }
     settle();
   }
 
@@ -228,22 +237,55 @@ class Engine::Implementation {
     take_queues();
     try {
       const std::vector<Sequence*> stalled = scheduler_.prepare();
-      images_.work(stalled, slice_seconds_);
+      if (!stalled.empty()) encode_images(stalled);
       const std::vector<Sequence*>& sequences = scheduler_.plan();
       const double planned = seconds_now();
       stepper_.run(sequences);
       scheduler_.complete(seconds_now() - planned);
       steps_ += !sequences.empty() || !stalled.empty();
     } catch (...) {
-      scheduler_.fail_running(std::current_exception());
+      recover();
     }
     step_seconds_ += seconds_now() - start;
+  }
+
+  // A failure in the encoder ends only the image's request, so nothing else may be in flight. The second wait is for
+  // a device that was lost meanwhile.
+  void encode_images(std::span<Sequence* const> sequences) {
+    backend_.finish();
+    images_.work(sequences, slice_seconds_);
+    backend_.finish();
+  }
+
+  // Called while an exception is handled. Pages are copied and uploaded without waiting, and a step writes in pages
+  // that the cache shares, so after a back end's failure none is trusted. The tier has only what a finish() confirmed.
+  void recover() {
+    scheduler_.abandon(std::current_exception());
+    saved_.forget();
+    images_.clear();
+    for (StateManager* memory : {&memory_, drafter_ ? &drafter_->memory() : nullptr}) {
+      try {
+        if (memory != nullptr) memory->reset();
+      } catch (const Error& error) {
+        lost_device_ = error.what();
+      }
+    }
+  }
+
+  // Closing a sequence reads its state for the tier.
+  Scheduler::Sequences collect() {
+    try {
+      return scheduler_.collect();
+    } catch (...) {
+      recover();
+      return scheduler_.collect();
+    }
   }
 
   // Ends a turn: retires what has finished, and brings the cache within its budget.
   void settle() {
     const double start = seconds_now();
-    const Scheduler::Sequences ended = scheduler_.collect();
+    const Scheduler::Sequences ended = collect();
     memory_.trim();
     step_seconds_ += seconds_now() - start;
     publish_stats();
@@ -271,10 +313,12 @@ class Engine::Implementation {
     stats.step_seconds = step_seconds_;
     stats.model_seconds = stepper_.model_seconds() + images_.seconds() + (drafter_ ? drafter_->seconds() : 0);
     stats.sampling_seconds = stepper_.sampling_seconds();
+    stats.lost_device = lost_device_;
     const std::lock_guard lock(mutex_);
-    stats_ = stats;
+    stats_ = std::move(stats);
   }
 
+  Backend& backend_;
   const ModelFacts& facts_;
   const VisionEncoder* encoder_;
   const double slice_seconds_;
@@ -288,6 +332,7 @@ class Engine::Implementation {
   const uint64_t least_budget_;
   int64_t steps_ = 0;
   double step_seconds_ = 0;
+  std::string lost_device_;
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <stop_token>
+#include <string>
 
 #include "engine/request.h"
 
@@ -32,7 +33,7 @@ struct EngineOptions {
   // budget, or two full contexts if that is more.
   std::optional<uint64_t> cache_budget;
   Tier* tier = nullptr;
-  // For images. It shares the engine's back end, and its output has the model's input width.
+  // For images. It may be on another back end. Its output has the model's input width.
   VisionEncoder* encoder = nullptr;
 
   // A smaller model with the same tokenizer. Its back end defaults to the engine's.
@@ -55,6 +56,7 @@ struct EngineStats {
   double step_seconds = 0;      // in all steps
   double model_seconds = 0;     // the part of step_seconds in the model and the back end
   double sampling_seconds = 0;  // the part in samplers and callbacks; the rest is scheduling
+  std::string lost_device;      // the back end's error, once it can never work again
 };
 
 // The memory that one sequence of this length needs.
@@ -62,6 +64,7 @@ uint64_t sequence_bytes(const StateLayout& layout, int tokens, int batch_tokens 
 
 // The one generation path: batches many sequences through a model and reuses whatever they have in common.
 // It has no thread of its own. Work happens inside step(), generate() and serve(). Any thread may call any method.
+// If the back end throws, the running requests fail with its error, and the cache in RAM and the saved states are gone.
 class Engine {
  public:
   // The model, the back end and whatever the options point to must outlive the engine.

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "base/error.h"
 #include "base/log.h"
 
 namespace benthic {
@@ -16,8 +15,8 @@ SavedState SavedStates::add(SequenceState state, History history) {
 
 SavedState SavedStates::add_or_throw(std::optional<SequenceState> state, const History& history) {
   if (!state) {
-    fail(ErrorKind::out_of_memory, "a state of {} tokens does not fit in what is left of {}; use a smaller depth",
-         history.size(), format_bytes(memory_.pools().budget()));
+    throw OverBudget(fmt::format("a state of {} tokens does not fit in what is left of {}; use a smaller depth",
+                                 history.size(), format_bytes(memory_.pools().budget())));
   }
   return add(std::move(*state), history);
 }

@@ -3,10 +3,17 @@
 #include <map>
 #include <optional>
 
+#include "base/error.h"
 #include "engine/request.h"
 #include "memory/state_manager.h"
 
 namespace benthic {
+
+// The engine's own budget is too small for something. Unlike a back end's lack of memory, that has harmed no state.
+class OverBudget : public Error {
+ public:
+  explicit OverBudget(const std::string& message) : Error(ErrorKind::out_of_memory, message) {}
+};
 
 // States that callers have asked the engine to hold, apart from the cache.
 class SavedStates {
@@ -24,6 +31,8 @@ class SavedStates {
   void release(SavedState id);
   // False if there is none.
   bool release_oldest();
+  // After StateManager::reset().
+  void forget() { entries_.clear(); }
 
  private:
   struct Entry {

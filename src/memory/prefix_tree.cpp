@@ -25,8 +25,9 @@ PrefixTree::PrefixTree(Pools& pools, const StateLayout& layout)
     : pools_(pools), layout_(layout), rewindable_(is_rewindable(layout)) {}
 
 // Leaf by leaf, because a long history would make the nodes' own destructors recurse deeply.
-PrefixTree::~PrefixTree() {
+void PrefixTree::clear() {
   while (!leaves_.empty()) remove_leaf(leaves_.begin()->second);
+  root_.cursors = 0;
 }
 
 PrefixMatch PrefixTree::match(const History& history) {

@@ -46,7 +46,7 @@ struct PrefixMatch {
 class PrefixTree {
  public:
   PrefixTree(Pools& pools, const StateLayout& layout);
-  ~PrefixTree();
+  ~PrefixTree() { clear(); }
 
   PrefixMatch match(const History& history);
   // The deepest node with a checkpoint at or before `position`, which is within the match. The root if there is none.
@@ -64,6 +64,8 @@ class PrefixTree {
 
   // Drops whatever is least worth its bytes. False if nothing can go.
   bool evict();
+  // Drops everything. No cursor may be used afterwards.
+  void clear();
   size_t nodes() const { return nodes_; }
 
  private:

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "compute/failure.h"
 
 namespace benthic {
 namespace {
@@ -273,6 +274,17 @@ void StateManager::trim() {
 
 void StateManager::clear() {
   while (evict()) {
+  }
+}
+
+void StateManager::reset() {
+  finish_quietly(backend_);
+  tree_.clear();
+  pools_.reset();
+  try {
+    backend_.finish();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::out_of_memory) throw;
   }
 }
 

@@ -79,6 +79,9 @@ class StateManager {
   // Evicts until the cache is within its budget.
   void trim();
   void clear();
+  // For when the back end has thrown, after which no page or slot can be trusted. Every open state is void, and must be
+  // forgotten instead of being closed or dropped. Throws only if the device is lost, and has still done its work then.
+  void reset();
   // False, with the budgets unchanged, if sequences hold more than `budget`.
   bool set_budgets(uint64_t budget, uint64_t cache_budget);
 

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/stop_signals.h"
 #include "base/system.h"
+#include "engine/engine.h"
 #include "server/cache_salt.h"
 #include "server/metrics.h"
 #include "server/routes.h"
@@ -23,6 +24,7 @@ void add_operation_routes(Router& router, HttpServer& http, Service& service) {
   };
   const auto health = [&http, &service](Exchange& exchange) {
     if (http.is_draining()) throw HttpError(503, "the server is shutting down");
+    if (const std::string lost = service.engine().stats().lost_device; !lost.empty()) throw HttpError(503, lost);
     if (service.is_stuck()) {
       throw HttpError(
           503, fmt::format("the engine has had work but ended no step for over {} s", service.options().stuck_seconds));
