@@ -136,6 +136,7 @@ nb::dict facts_of(const HeldModel& model) {
   fields["layers"] = facts.layers;
   fields["has_chat_template"] = facts.has_chat_template != 0;
   fields["sees_images"] = facts.sees_images != 0;
+  fields["device"] = facts.device;
   return fields;
 }
 

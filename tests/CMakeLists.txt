@@ -30,7 +30,8 @@ foreach(layer IN LISTS BENTHIC_LAYERS)
     target_link_libraries(${layer}_tests PRIVATE GTest::gmock GTest::gtest_main)
     # The working directory is tests/, so fixtures are found under fixtures/.
     add_test(NAME ${layer} COMMAND ${layer}_tests --gtest_brief=1 WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-    set_tests_properties(${layer} PROPERTIES ENVIRONMENT "${validation}" FAIL_REGULAR_EXPRESSION "${complaints}")
+    set_tests_properties(${layer} PROPERTIES ENVIRONMENT "${validation};BENTHIC_DEVICE=cpu"
+                                             FAIL_REGULAR_EXPRESSION "${complaints}")
   endif()
 
   file(GLOB tools CONFIGURE_DEPENDS tools/${layer}/*.cpp)

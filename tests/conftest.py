@@ -81,10 +81,12 @@ def download(repository, name):
 def session_cache(tmp_path_factory):
     """Keeps fixtures of every scope out of the user's own BENTHIC_CACHE.
 
-    The disk cache is off unless a test asks for it, so that two runs which are compared both do their work.
+    The disk cache is off unless a test asks for it, so that two runs which are compared both do their work. Models
+    run on the CPU unless a test names a device.
     """
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("BENTHIC_CACHE_DISK", "0")
+        patch.setenv("BENTHIC_DEVICE", "cpu")
         patch.setenv("BENTHIC_CACHE", str(tmp_path_factory.mktemp("benthic-cache")))
         yield
 

@@ -97,6 +97,7 @@ typedef struct benthic_facts {
   int32_t layers;
   int32_t has_chat_template;
   int32_t sees_images;  // a vision encoder is loaded
+  const char* device;   // for people: what the model runs on
 } benthic_facts;
 
 // Hears, in bytes, of a download or a quantisation. Returns 0 to go on, and anything else to cancel the load.

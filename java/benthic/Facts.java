@@ -23,4 +23,7 @@ public sealed interface Facts permits Values.Facts {
   boolean hasChatTemplate();
 
   boolean seesImages();
+
+  /** For people: what the model runs on. */
+  String device();
 }

@@ -57,18 +57,19 @@ final class Library {
   }
 
   @FieldOrder({"architecture", "parameters", "contextSize", "trainedContextSize", "vocabularySize", "hiddenSize",
-      "inputEmbeddingSize", "layers", "hasChatTemplate", "seesImages"})
+      "inputEmbeddingSize", "layers", "hasChatTemplate", "seesImages", "device"})
   public static final class Facts extends Structure {
     public Pointer architecture;
     public long parameters;
     public int contextSize, trainedContextSize, vocabularySize, hiddenSize, inputEmbeddingSize, layers;
     public int hasChatTemplate, seesImages;
+    public Pointer device;
 
     Facts(Pointer pointer) { super(pointer); read(); }
 
     Values.Facts copy() {
       return new Values.Facts(architecture.getString(0), parameters, contextSize, trainedContextSize, vocabularySize,
-          hiddenSize, inputEmbeddingSize, layers, hasChatTemplate != 0, seesImages != 0);
+          hiddenSize, inputEmbeddingSize, layers, hasChatTemplate != 0, seesImages != 0, device.getString(0));
     }
   }
 

@@ -5,7 +5,7 @@ import java.util.List;
 /** What stands behind the public interfaces. A public record could never gain a component. */
 final class Values {
   record Facts(String architecture, long parameters, int contextSize, int trainedContextSize, int vocabularySize,
-      int hiddenSize, int inputEmbeddingSize, int layers, boolean hasChatTemplate, boolean seesImages)
+      int hiddenSize, int inputEmbeddingSize, int layers, boolean hasChatTemplate, boolean seesImages, String device)
       implements benthic.Facts {}
 
   record Progress(int total, int reused, int done, double seconds) implements benthic.Progress {}

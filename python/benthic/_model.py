@@ -33,6 +33,7 @@ class Facts:
     layers: int
     has_chat_template: bool
     sees_images: bool
+    device: str
 
 
 def _definition(given: ToolLike | Mapping[str, Any]) -> dict[str, Any]:

@@ -25,6 +25,9 @@ class LoadOptions(TypedDict, total=False):
     mmproj: str | os.PathLike[str] | None
     image_min_tokens: int | None
     image_max_tokens: int | None
+    device: str | None
+    gpu_layers: int | None
+    cpu_expert_layers: int | None
 
 
 class GenerateOptions(TypedDict, total=False):

@@ -8,10 +8,8 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "base/system.h"
 #include "cli/bench_flags.h"
 #include "cli/model_flags.h"
-#include "compute/cpu/cpu_backend.h"
 #include "measure/bench_report.h"
 #include "measure/output_path.h"
 
@@ -32,10 +30,6 @@ void print_now(std::FILE* stream, std::string_view text) {
 
 int bench_command(CommandLine& line) {
   BenchFlags flags = parse_bench_flags(line);
-  if (flags.list_devices) {
-    fmt::print("{}: {}\n", processor_name(), make_cpu_backend()->description());
-    return 0;
-  }
   BenchOptions& options = flags.options;
   for (const std::string& name : flags.models) options.models.push_back({name, open_checkpoint(locate_model(name))});
   if (flags.progress) options.on_progress = write_notice;

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "cli/device_flags.h"
 #include "cli/model_flags.h"
 #include "measure/number_list.h"
 
@@ -73,12 +74,9 @@ void declare_format(CommandLine& line, std::string_view names, std::optional<Rep
 // llama-bench's flags for what benthic lacks, or decides for itself.
 void declare_ignored(CommandLine& line) {
   for (const std::string_view names : {"-fa,--flash-attn",
-                                       "-ngl,--n-gpu-layers",
-                                       "-ncmoe,--n-cpu-moe",
                                        "-sm,--split-mode",
                                        "-mg,--main-gpu",
                                        "-nkvo,--no-kv-offload",
-                                       "-dev,--device",
                                        "-ts,--tensor-split",
                                        "-ot,--override-tensor",
                                        "-mmp,--mmap",
@@ -124,7 +122,32 @@ struct TestLists {
   std::vector<Workload> both;
   std::vector<KvType> key_types;
   std::vector<KvType> value_types;
+  std::vector<std::string> devices{""};
+  std::vector<std::optional<int>> gpu_layers{std::nullopt};
+  std::vector<std::optional<int>> cpu_expert_layers{std::nullopt};
 };
+
+std::vector<std::optional<int>> parse_layer_list(const std::string& text) {
+  std::vector<std::optional<int>> counts;
+  for (const std::string_view part : split_at_commas(text)) {
+    if (part == "auto" || part == "all" || part == "-1") {
+      counts.push_back(parse_gpu_layers(std::string(part)));
+    } else {
+      std::ranges::copy(parse_number_list(part, 0, kMostTokens), std::back_inserter(counts));
+    }
+  }
+  return counts;
+}
+
+std::vector<DeviceOptions> combine_devices(const TestLists& lists) {
+  std::vector<DeviceOptions> all;
+  for (const std::string& device : lists.devices) {
+    for (const std::optional<int> gpu_layers : lists.gpu_layers) {
+      for (const std::optional<int> experts : lists.cpu_expert_layers) all.push_back({device, gpu_layers, experts});
+    }
+  }
+  return all;
+}
 
 void declare_tests(CommandLine& line, BenchFlags& flags, TestLists& lists) {
   BenchOptions& options = flags.options;
@@ -148,6 +171,12 @@ void declare_tests(CommandLine& line, BenchFlags& flags, TestLists& lists) {
                "Sequences at once; the speed is their total (default: 1)");
   declare_list(line, "--placement", "auto|packed|mapped", options.placements, each(parse_placement),
                "Copy the weights into memory, or run them from their file");
+  declare_list(line, "-dev,--device", "auto|cpu|vulkan", lists.devices, each(parse_device),
+               "Where to run; vulkan:N names one GPU (default: the best, if any)");
+  declare_list(line, "-ngl,--gpu-layers,--n-gpu-layers", "N", lists.gpu_layers, parse_layer_list,
+               "Layers on the GPU, counting the output head, or all (default: as many as fit)");
+  declare_list(line, "-ncmoe,--n-cpu-moe", "N", lists.cpu_expert_layers, parse_layer_list,
+               "Keep the experts of the first N layers on the CPU");
 }
 
 void declare_run(CommandLine& line, BenchFlags& flags) {
@@ -165,7 +194,7 @@ void declare_run(CommandLine& line, BenchFlags& flags) {
   line.option("--delay", options.delay_seconds, "Seconds to wait before each repetition").range(0, 86400);
   const auto set_limit = [&options](const std::string& text) { options.memory = parse_size(text); };
   line.option("--max-memory", "SIZE", set_limit, "Plan for this much memory, such as 8G (default: all that is free)");
-  line.flag("--list-devices", flags.list_devices, "Print the device that tests would run on");
+  declare_list_devices(line);
   line.flag("--lose-depths", options.lose_depths, "Make restores fail, to test the fallback").hidden();
 }
 
@@ -178,7 +207,6 @@ BenchFlags parse_bench_flags(CommandLine& line) {
   declare_run(line, flags);
   declare_ignored(line);
   line.parse();
-  if (flags.list_devices) return flags;
   if (flags.models.empty()) fail(ErrorKind::invalid_argument, "name a model, as the first argument or after -m");
 
   std::vector<Workload>& workloads = flags.options.workloads;
@@ -188,6 +216,7 @@ BenchFlags parse_bench_flags(CommandLine& line) {
   workloads.insert(workloads.end(), lists.both.begin(), lists.both.end());
   std::erase(workloads, Workload());
   if (workloads.empty()) fail(ErrorKind::invalid_argument, "there is nothing to time; raise -p or -n above 0");
+  flags.options.devices = combine_devices(lists);
   flags.options.kv_types = matching_types(lists.key_types, lists.value_types);
   return flags;
 }

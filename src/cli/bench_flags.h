@@ -18,7 +18,6 @@ struct BenchFlags {
   std::optional<ReportFormat> error_output;
   std::filesystem::path plot;
   bool progress = false;
-  bool list_devices = false;
 };
 
 // Declares the flags of `benthic bench`, which are llama-bench's and a few more, and parses them.

@@ -218,14 +218,16 @@ void CommandLine::parse() {
   for (size_t index = 0; index < options_.size(); ++index) {
     const Option& option = options_[index];
     const std::vector<std::string>& values = parsed[index]->results();
-    if (values.empty() && option.required_) {
-      fail(ErrorKind::invalid_argument, "{} is missing; see `benthic {} --help`", option.name(), command_);
-    }
     if (values.empty()) continue;
     given_.push_back(&option);
     for (size_t value = option.repeatable_ ? 0 : values.size() - 1; value < values.size(); ++value) {
       option.accept(values[value]);
     }
+  }
+  // Last, because a handler may end the command as --help does.
+  for (const Option& option : options_) {
+    if (!option.required_ || std::ranges::count(given_, &option) > 0) continue;
+    fail(ErrorKind::invalid_argument, "{} is missing; see `benthic {} --help`", option.name(), command_);
   }
 }
 

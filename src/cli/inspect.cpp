@@ -5,7 +5,6 @@
 #include "base/log.h"
 #include "base/numbers.h"
 #include "cli/model_flags.h"
-#include "compute/cpu/cpu_backend.h"
 #include "models/registry.h"
 #include "models/vision/encoder.h"
 
@@ -117,20 +116,27 @@ bool print_generation(const std::filesystem::path& path) {
   }
 }
 
-void print_memory(const Checkpoint& checkpoint, const Checkpoint* projector, Backend& backend,
+void print_memory(const Checkpoint& checkpoint, const Checkpoint* projector, Backends& backends,
                   const StateLayout& layout, const RuntimeOptions& options) {
   const auto print_context = [&](int tokens, uint64_t bytes) {
     print_fact("Context", fmt::format("{} tokens, {} with {} keys and values", tokens, format_bytes(bytes),
                                       kv_type_name(options.kv_type)));
   };
   try {
-    const MemoryPlan plan = plan_runtime(checkpoint, backend, options, nullptr, projector);
+    const MemoryPlan plan = plan_runtime(checkpoint, backends, options, nullptr, projector);
+    backends.adopt(plan);
+    const Offload offload = plan.offload.value_or(Offload());
     const char* placement = plan.placement == Placement::packed ? "packed" : "with the rest mapped from the file";
     print_context(plan.context, plan.context_bytes);
     print_fact("Weights", fmt::format("{} in memory, {}", format_bytes(plan.weight_bytes), placement));
-    print_fact("Memory", fmt::format("{} at most, of {} available",
-                                     format_bytes(plan.weight_bytes + plan.context_bytes + kWorkingBytes),
-                                     format_bytes(plan.usable_bytes)));
+    print_fact("Memory",
+               fmt::format("{} at most, of {} available",
+                           format_bytes(plan.weight_bytes + plan.context_bytes - offload.context_bytes + kWorkingBytes),
+                           format_bytes(plan.usable_bytes)));
+    if (!plan.offload) return;
+    print_fact("Device memory",
+               fmt::format("{} at most, of {} available", format_bytes(offload.weight_bytes + offload.context_bytes),
+                           format_bytes(offload.usable_bytes)));
   } catch (const Error& error) {
     // That it does not fit is an answer to the question asked.
     if (error.kind() != ErrorKind::out_of_memory) throw;
@@ -142,13 +148,13 @@ void print_memory(const Checkpoint& checkpoint, const Checkpoint* projector, Bac
 
 void print_summary(const Checkpoint& checkpoint, const RuntimeOptions& options, const ImageOptions& images) {
   print_files(checkpoint);
-  const std::unique_ptr<Backend> backend = make_cpu_backend({.threads = options.threads});
-  const ModelPlan model = plan_model(checkpoint, *backend, {.kv_type = options.kv_type, .rope = options.rope});
+  Backends backends(options.devices, options.threads);
+  const ModelPlan model = plan_model(checkpoint, backends.cpu(), {.kv_type = options.kv_type, .rope = options.rope});
   print_model(model.facts);
   const auto projector =
-      print_generation(checkpoint.path) ? print_images(checkpoint.path, *backend, images) : std::nullopt;
-  print_memory(checkpoint, projector ? &*projector : nullptr, *backend, model.layout, options);
-  print_fact("Back end", backend->description());
+      print_generation(checkpoint.path) ? print_images(checkpoint.path, backends.cpu(), images) : std::nullopt;
+  print_memory(checkpoint, projector ? &*projector : nullptr, backends, model.layout, options);
+  print_fact("Back end", backends.model().description());
 }
 
 }  // namespace

@@ -14,6 +14,7 @@
 #include "cli/commands.h"
 #include "cli/progress_bar.h"
 #include "cli/terminal.h"
+#include "package/devices.h"
 
 namespace benthic {
 namespace {
@@ -43,6 +44,10 @@ int dispatch(std::vector<std::string> arguments) {
   }
   if (name == "--version") {
     fmt::print("benthic {}\n", BENTHIC_VERSION);
+    return 0;
+  }
+  if (name == "--list-devices") {
+    fmt::print("{}", describe_devices());
     return 0;
   }
   const Command* command = find_command(name);

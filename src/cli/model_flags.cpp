@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/system.h"
+#include "cli/device_flags.h"
 #include "models/settings.h"
 
 namespace benthic {
@@ -101,6 +102,8 @@ void declare_runtime_options(CommandLine& line, RuntimeOptions& options) {
   declare_sizes(line, options);
   declare_kv_types(line, options);
   declare_memory(line, options);
+  line.section("Devices");
+  declare_devices(line, options.devices);
   line.section("Positions (default: as in the model's files)");
   declare_positions(line, options.rope);
   line.section("Options");

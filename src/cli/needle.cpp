@@ -10,7 +10,6 @@
 #include "chat/chat_format.h"
 #include "cli/model_flags.h"
 #include "cli/progress_bar.h"
-#include "compute/cpu/cpu_backend.h"
 #include "measure/number_list.h"
 #include "models/settings.h"
 #include "text/text_file.h"
@@ -56,7 +55,10 @@ int needle_command(CommandLine& line) {
   }
   const Package package = model.open();
   // A depth beyond memory is refused before text is made for it.
-  plan_runtime(package.checkpoint, *make_cpu_backend({.threads = 1}), model.options);
+  {
+    Backends backends(model.options.devices, 1);
+    plan_runtime(package.checkpoint, backends, model.options);
+  }
 
   const ChatFormat format(package.tokenizer, package.chat_template, package.stop_tokens);
   const auto render = [&format](const std::string& message) {

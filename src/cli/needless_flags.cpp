@@ -12,7 +12,6 @@ struct NeedlessFlag {
   std::string_view reason;
 };
 
-constexpr std::string_view kOnProcessor = "the model runs on the processor";
 constexpr std::string_view kOneCache = "all requests share one cache, which finds the longest prefix itself";
 constexpr std::string_view kAlwaysServed = "that route is always served";
 constexpr std::string_view kPlacement = "--placement decides where the weights are";
@@ -20,10 +19,7 @@ constexpr std::string_view kPlacement = "--placement decides where the weights a
 constexpr NeedlessFlag kNeedlessFlags[] = {
     {"--jinja", Takes::nothing, "templates are always Jinja"},
     {"-fa,--flash-attn", Takes::on_or_off, "there is one attention kernel"},
-    {"-ngl,--gpu-layers,--n-gpu-layers", Takes::value, kOnProcessor},
-    {"-ngld,--gpu-layers-draft,--n-gpu-layers-draft", Takes::value, kOnProcessor},
-    {"-ncmoe,--n-cpu-moe", Takes::value, kOnProcessor},
-    {"-cmoe,--cpu-moe", Takes::nothing, kOnProcessor},
+    {"-ngld,--gpu-layers-draft,--n-gpu-layers-draft", Takes::value, "the draft model goes to the GPU if it fits"},
     {"-fit,--fit", Takes::on_or_off, "the context is always fitted to the memory"},
     {"-tb,--threads-batch", Takes::value, "-t sets the threads for all work"},
     {"--threads-http", Takes::value, "each connection has a thread"},

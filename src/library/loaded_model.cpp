@@ -30,7 +30,7 @@ std::optional<ChatFormats> with_images(std::optional<ChatFormats> formats, const
   return formats;
 }
 
-benthic_facts facts_of(const Package& package, Runtime& runtime, bool has_chat_template) {
+benthic_facts facts_of(const Package& package, Runtime& runtime, bool has_chat_template, const std::string& device) {
   const ModelFacts& facts = runtime.model().facts();
   return {.architecture = facts.architecture.c_str(),
           .parameters = facts.parameters,
@@ -41,7 +41,8 @@ benthic_facts facts_of(const Package& package, Runtime& runtime, bool has_chat_t
           .input_embedding_size = facts.input_width,
           .layers = facts.layers,
           .has_chat_template = has_chat_template,
-          .sees_images = package.projector.has_value()};
+          .sees_images = package.projector.has_value(),
+          .device = device.c_str()};
 }
 
 }  // namespace
@@ -52,7 +53,8 @@ LoadedModel::LoadedModel(Package package, const Package* draft, const LoadSettin
       replier_(package_.tokenizer),
       runtime_(package_, settings.runtime, draft),
       blobs_(runtime_, package_.checkpoint, settings.runtime),
-      facts_(facts_of(package_, runtime_, formats_.has_value())),
+      device_(runtime_.backend().description()),
+      facts_(facts_of(package_, runtime_, formats_.has_value(), device_)),
       prefill_chunk_(settings.runtime.engine.batch_tokens),
       stepper_([this](const std::stop_token& stop) { engine().serve(stop); }) {}
 

@@ -42,6 +42,7 @@ class LoadedModel {
   const Replier replier_;
   Runtime runtime_;
   StateBlobs blobs_;
+  const std::string device_;
   const benthic_facts facts_;
   std::atomic<int> prefill_chunk_;
   std::jthread stepper_;

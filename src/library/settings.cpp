@@ -60,6 +60,10 @@ LoadSettings read_load_options(OptionReader& options) {
   options.read_within("prefill_chunk", runtime.engine.batch_tokens, 1, kLargestPrefillChunk);
   runtime.kv_type = options.choice<KvType>("kv_type", {"f16", "q8_0"}).value_or(KvType::f16);
   runtime.placement = options.choice<Placement>("placement", {"packed", "mapped"});
+  options.read("device", runtime.devices.device);
+  options.read_within("gpu_layers", runtime.devices.gpu_layers, 0, kLargestCount);
+  options.read_within("cpu_expert_layers", runtime.devices.cpu_expert_layers, 0, kLargestCount);
+  device_name_of(runtime.devices);  // a wrong one is refused before anything is downloaded
   options.read("max_memory", runtime.memory_limit);
   options.read("cache_ram", runtime.engine.cache_budget);
   options.read("cache_disk", runtime.disk_cache.budget);

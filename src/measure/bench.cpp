@@ -11,7 +11,6 @@
 
 #include "base/error.h"
 #include "base/system.h"
-#include "measure/bandwidth.h"
 #include "measure/bench_subject.h"
 #include "measure/statistics.h"
 
@@ -45,13 +44,7 @@ class Bench {
   explicit Bench(const BenchOptions& options)
       : options_(options), memory_(std::min(options.memory, available_memory())) {
     for (const BenchModel& model : options.models) {
-      for (const auto placement : options.placements) {
-        for (const KvType kv_type : options.kv_types) {
-          for (const int threads : options.threads) {
-            subjects_.emplace_back(model, placement, kv_type, threads, options, memory_);
-          }
-        }
-      }
+      for (const DeviceOptions& devices : options.devices) add_subjects(model, devices);
     }
     test_count_ = subjects_.size() * depths_.size() * tests_at(0).size();
   }
@@ -73,6 +66,16 @@ class Bench {
   }
 
  private:
+  void add_subjects(const BenchModel& model, const DeviceOptions& devices) {
+    for (const auto placement : options_.placements) {
+      for (const KvType kv_type : options_.kv_types) {
+        for (const int threads : options_.threads) {
+          subjects_.emplace_back(model, devices, placement, kv_type, threads, options_, memory_);
+        }
+      }
+    }
+  }
+
   void say(std::string_view line) const {
     if (options_.on_progress) options_.on_progress(line);
   }
@@ -93,15 +96,21 @@ class Bench {
 
   void measure_bandwidths() {
     if (!options_.bandwidth || std::ranges::count(options_.workloads, 0, &Workload::prompt) == 0) return;
-    for (const BenchSubject& subject : subjects_) {
-      const int threads = subject.setting().threads;
-      if (!bandwidths_.contains(threads)) bandwidths_[threads] = measure_bandwidth(threads);
+    for (BenchSubject& subject : subjects_) {
+      const std::string& backend = subject.setting().backend;
+      if (!bandwidths_.contains(backend)) bandwidths_[backend] = subject.bandwidth();
     }
   }
 
   bool fits(const Wave& wave) const {
     uint64_t bytes = 0;
-    for (const Share& share : wave) bytes += share.subject->bytes_needed(share.depths);
+    for (const Share& share : wave) {
+      // Each plans as if it had the whole device.
+      if (const auto budget = share.subject->device_budget()) {
+        return wave.size() == 1 && share.subject->state_bytes(share.depths) <= *budget;
+      }
+      bytes += share.subject->bytes_needed(share.depths);
+    }
     return bytes <= memory_;
   }
 
@@ -166,7 +175,7 @@ class Bench {
     BenchResult result{.setting = subject.setting(), .test = test, .time = time_now()};
     if (test.workload.prompt == 0) {
       result.step_bytes = subject.step_bytes(test);
-      result.bandwidth = bandwidths_[result.setting.threads];
+      result.bandwidth = bandwidths_[result.setting.backend];
     }
     return {&subject, ++tests_started_, std::move(result)};
   }
@@ -191,7 +200,7 @@ class Bench {
   const uint64_t memory_;
   const std::set<int> depths_{options_.depths.begin(), options_.depths.end()};
   std::deque<BenchSubject> subjects_;
-  std::map<int, double> bandwidths_;  // by threads
+  std::map<std::string, double> bandwidths_;  // by back end
   size_t test_count_ = 0;
   int tests_started_ = 0;
 };

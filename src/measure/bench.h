@@ -10,6 +10,7 @@
 
 #include "compute/backend.h"
 #include "formats/checkpoint.h"
+#include "package/devices.h"
 
 namespace benthic {
 
@@ -30,6 +31,7 @@ struct Workload {
 struct BenchOptions {
   std::vector<BenchModel> models;
   std::vector<std::optional<Placement>> placements{std::nullopt};  // without a value, packed if that fits
+  std::vector<DeviceOptions> devices{DeviceOptions()};
   std::vector<KvType> kv_types{KvType::f16};
   std::vector<int> threads{0};
   std::vector<int> depths{0};
@@ -73,6 +75,9 @@ struct BenchSetting {
   int threads = 0;
   KvType kv_type = KvType::f16;
   Placement placement = Placement::packed;
+  std::string gpu;  // its name; empty if the CPU does everything
+  int gpu_layers = 0;
+  int cpu_expert_layers = 0;
 };
 
 struct BenchResult {

@@ -18,6 +18,8 @@ using Fields = nlohmann::ordered_json;
 
 int64_t nanoseconds(double seconds) { return std::llround(seconds * 1e9); }
 
+const char* backend_name(const BenchSetting& setting) { return setting.gpu.empty() ? "CPU" : "Vulkan"; }
+
 // llama-bench's fields, in its order. Those that mean nothing here hold what it prints for a run on the CPU.
 Fields llama_fields(const BenchResult& result) {
   const BenchSetting& setting = result.setting;
@@ -26,8 +28,8 @@ Fields llama_fields(const BenchResult& result) {
   fields["build_commit"] = "benthic-" BENTHIC_VERSION;
   fields["build_number"] = BENTHIC_VERSION_NUMBER;
   fields["cpu_info"] = processor_name();
-  fields["gpu_info"] = "";
-  fields["backends"] = "CPU";
+  fields["gpu_info"] = setting.gpu;
+  fields["backends"] = backend_name(setting);
   fields["model_filename"] = setting.model_name;
   fields["model_type"] = setting.model_type;
   fields["model_size"] = setting.model_bytes;
@@ -40,8 +42,8 @@ Fields llama_fields(const BenchResult& result) {
   fields["poll"] = 50;
   fields["type_k"] = name_of(setting.kv_type);
   fields["type_v"] = name_of(setting.kv_type);
-  fields["n_gpu_layers"] = 0;
-  fields["n_cpu_moe"] = 0;
+  fields["n_gpu_layers"] = setting.gpu_layers;
+  fields["n_cpu_moe"] = setting.cpu_expert_layers;
   fields["split_mode"] = "layer";
   fields["main_gpu"] = 0;
   fields["no_kv_offload"] = false;
@@ -160,7 +162,7 @@ std::vector<MarkdownCell> markdown_cells(const BenchResult& result, const BenchO
       {"size", 10,
        mebibytes < 1024 ? fmt::format("{:.2f} MiB", mebibytes) : fmt::format("{:.2f} GiB", mebibytes / 1024)},
       {"params", 8, millions < 1000 ? fmt::format("{:.2f} M", millions) : fmt::format("{:.2f} B", millions / 1000)},
-      {"backend", -1, "CPU"},
+      {"backend", -1, backend_name(setting)},
       {"threads", 1, std::to_string(setting.threads)},
   };
   if (options.models.size() > 1) {
@@ -168,6 +170,13 @@ std::vector<MarkdownCell> markdown_cells(const BenchResult& result, const BenchO
     for (const BenchModel& model : options.models) width = std::max(width, escape_markdown(model.name).size());
     cells.insert(cells.begin() + 1, {"file", -static_cast<int>(width), escape_markdown(setting.model_name)});
   }
+  const auto is_set = [&](auto member) {
+    return std::ranges::any_of(options.devices,
+                               [&](const DeviceOptions& devices) { return (devices.*member).has_value(); });
+  };
+  if (is_set(&DeviceOptions::gpu_layers)) cells.push_back({"ngl", 1, std::to_string(setting.gpu_layers)});
+  if (is_set(&DeviceOptions::cpu_expert_layers))
+    cells.push_back({"n_cpu_moe", 1, std::to_string(setting.cpu_expert_layers)});
   if (options.batches != defaults.batches) cells.push_back({"n_batch", 1, std::to_string(result.test.batch)});
   if (options.micro_batches != defaults.micro_batches) {
     cells.push_back({"n_ubatch", 1, std::to_string(result.test.micro_batch)});
@@ -189,14 +198,14 @@ std::vector<MarkdownCell> markdown_cells(const BenchResult& result, const BenchO
 }
 
 std::string markdown_footer(std::span<const BenchResult> results) {
-  std::map<int, const BenchResult*> by_threads;
+  std::map<std::pair<int, std::string>, const BenchResult*> by_backend;
   for (const BenchResult& result : results) {
-    if (result.bandwidth > 0 || !by_threads.contains(result.setting.threads))
-      by_threads[result.setting.threads] = &result;
+    const BenchResult*& shown = by_backend[{result.setting.threads, result.setting.backend}];
+    if (result.bandwidth > 0 || shown == nullptr) shown = &result;
   }
   std::string text = fmt::format("\nbuild: benthic-{} ({})\n", BENTHIC_VERSION, BENTHIC_VERSION_NUMBER);
-  for (const auto& [threads, result] : by_threads) {
-    text += fmt::format("{}: {}", escape_markdown(processor_name()), result->setting.backend);
+  for (const auto& [backend, result] : by_backend) {
+    text += fmt::format("{}: {}", escape_markdown(processor_name()), escape_markdown(result->setting.backend));
     text += result->bandwidth > 0 ? fmt::format(" reads {:.1f} GB/s\n", result->bandwidth / 1e9) : "\n";
   }
   return text;

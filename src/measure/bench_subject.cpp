@@ -5,9 +5,8 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "compute/cpu/cpu_backend.h"
 #include "measure/bandwidth.h"
-#include "package/memory_plan.h"
+#include "measure/device_bandwidth.h"
 
 namespace benthic {
 namespace {
@@ -39,39 +38,70 @@ uint64_t unshared_bytes(const StateLayout& layout) {
 
 }  // namespace
 
-BenchSubject::BenchSubject(const BenchModel& model, std::optional<Placement> placement, KvType kv_type, int threads,
-                           const BenchOptions& options, uint64_t memory)
+BenchSubject::BenchSubject(const BenchModel& model, const DeviceOptions& devices, std::optional<Placement> placement,
+                           KvType kv_type, int threads, const BenchOptions& options, uint64_t memory)
     : options_(options),
       memory_(memory),
       checkpoint_(import_checkpoint(model.checkpoint)),
-      backend_(make_cpu_backend({.threads = threads})),
-      model_options_{.kv_type = kv_type, .placement = placement.value_or(Placement::packed)},
-      plan_(plan_model(checkpoint_, *backend_, model_options_)) {
+      backends_(std::in_place, devices, threads),
+      model_options_{.kv_type = kv_type, .placement = placement.value_or(Placement::packed)} {
   const int deepest = std::ranges::max(options.depths);
-  const uint64_t state = state_bytes({&deepest, 1});
-  if (!placement && bytes_needed({&deepest, 1}) > memory && state + kWorkingBytes <= memory) {
-    notice("{} will run from the mapped file, since packed weights would not fit in memory", model.name);
-    model_options_.placement = Placement::mapped;
-    plan_ = plan_model(checkpoint_, *backend_, model_options_);
+  const auto measure = [&] {
+    DeviceFootprint footprint = backends_->measure(checkpoint_, model_options_, batch_tokens());
+    plan_.layout = footprint.layout;
+    footprint.state_bytes = [bytes = state_bytes({&deepest, 1})](int) { return bytes; };
+    return footprint;
+  };
+  const MemoryPlan plan =
+      backends_->plan(measure, memory, deepest + longest_workload(), placement).value_or(MemoryPlan());
+  backends_->adopt(plan);
+  if (plan.offload) {
+    device_budget_ = plan.state_budget;
+    model_options_.placement = backends_->placement_on(backend(), plan.placement);
   }
-  if (bytes_needed({&deepest, 1}) > memory) {
-    fail(ErrorKind::out_of_memory,
-         "{} at depth {} needs {} of memory, {} of it for the state, and {} is available; lower -d, -p or --parallel, "
-         "or try -ctk q8_0 or --placement mapped",
-         model.name, deepest, format_bytes(bytes_needed({&deepest, 1})), format_bytes(state), format_bytes(memory));
-  }
+  plan_ = plan_model(checkpoint_, backend(), model_options_);
+  if (!plan.offload) plan_for_cpu(model.name, placement);
 
   const ModelFacts& facts = plan_.facts;
+  const Split split = plan.offload.value_or(Offload()).split;
   setting_ = {
       .model_name = model.name,
       .model_type = fmt::format("{} {} {}", facts.architecture, size_label(facts.parameters), type_label(checkpoint_)),
       .model_bytes = facts.weight_bytes,
       .parameters = facts.parameters,
-      .backend = backend_->description(),
-      .threads = backend_->threads(),
+      .backend = backend().description(),
+      .threads = backend().threads(),
       .kv_type = kv_type,
       .placement = model_options_.placement,
+      .gpu = plan.offload ? backends_->device_facts().name : "",
+      .gpu_layers = backends_->gpu_layers(),
+      .cpu_expert_layers = split.cpu_expert_layers > split.cpu_layers ? split.cpu_expert_layers : 0,
   };
+}
+
+void BenchSubject::plan_for_cpu(const std::string& name, std::optional<Placement> placement) {
+  const int deepest = std::ranges::max(options_.depths);
+  const uint64_t state = state_bytes({&deepest, 1});
+  if (!placement && bytes_needed({&deepest, 1}) > memory_ && state + kWorkingBytes <= memory_) {
+    notice("{} will run from the mapped file, since packed weights would not fit in memory", name);
+    model_options_.placement = Placement::mapped;
+    plan_ = plan_model(checkpoint_, backend(), model_options_);
+  }
+  if (bytes_needed({&deepest, 1}) > memory_) {
+    fail(ErrorKind::out_of_memory,
+         "{} at depth {} needs {} of memory, {} of it for the state, and {} is available; lower -d, -p or --parallel, "
+         "or try -ctk q8_0 or --placement mapped",
+         name, deepest, format_bytes(bytes_needed({&deepest, 1})), format_bytes(state), format_bytes(memory_));
+  }
+}
+
+double BenchSubject::bandwidth() {
+  if (backends_->device() == nullptr) return measure_bandwidth(setting_.threads);
+  if (&backend() != backends_->device()) return 0;
+  // More than any GPU's cache holds. A software device's figure is of no use, so it gets the least.
+  const VulkanDevice& device = backends_->device_facts();
+  const uint64_t bytes = std::min(uint64_t{1} << 30, device.free_bytes / 2);
+  return measure_device_bandwidth(backend(), device.kind == VulkanDevice::Kind::software ? 0 : bytes);
 }
 
 uint64_t BenchSubject::bytes_needed(std::span<const int> depths) const {
@@ -82,22 +112,22 @@ uint64_t BenchSubject::step_bytes(const BenchTest& test) const {
   const auto budget = checkpoint_.metadata.integer(plan_.facts.architecture + ".attention.indexer.top_k", 0);
   const int visible = test.depth + (test.workload.generated + 1) / 2;
   return plan_.facts.bytes_per_token +
-         test.parallel * state_bytes_read(plan_.layout, *backend_, visible, static_cast<int>(budget));
+         test.parallel * state_bytes_read(plan_.layout, backends_->model(), visible, static_cast<int>(budget));
 }
 
 void BenchSubject::load(const TestTimer::Report& report) {
   if (model_) return;
   report(fmt::format("loading {}", setting_.model_name));
-  model_ = load_model(checkpoint_, *backend_, model_options_);
+  model_ = load_model(checkpoint_, backend(), model_options_);
   // With no tier and no cache, nothing is reused but what the timer saves.
   const EngineOptions engine_options{
       .context = std::ranges::max(options_.depths) + longest_workload(),
-      .batch_tokens = std::max(std::ranges::max(options_.micro_batches), EngineOptions().batch_tokens),
+      .batch_tokens = batch_tokens(),
       .step_seconds = 0,
-      .memory_budget = memory_ - plan_.resident_bytes,
+      .memory_budget = device_budget_.value_or(memory_ - plan_.resident_bytes),
       .cache_budget = 0,
   };
-  engine_ = std::make_unique<Engine>(*model_, *backend_, engine_options);
+  engine_ = std::make_unique<Engine>(*model_, backend(), engine_options);
   timer_ = std::make_unique<TestTimer>(*engine_, plan_.facts.vocabulary_size, report);
 }
 
@@ -105,11 +135,12 @@ void BenchSubject::unload() {
   timer_.reset();
   engine_.reset();
   model_.reset();
+  backends_.reset();
 }
 
 uint64_t BenchSubject::state_bytes(std::span<const int> depths) const {
   const uint64_t sequences = std::ranges::max(options_.parallel);
-  const int batch = std::max(std::ranges::max(options_.micro_batches), EngineOptions().batch_tokens);
+  const int batch = batch_tokens();
   const auto whole = [&](int tokens) { return tokens > 0 ? sequence_bytes(plan_.layout, tokens, batch) : 0; };
   uint64_t bytes = sequences * (whole(longest_workload()) + unshared_bytes(plan_.layout));
   for (const int depth : depths) {
@@ -117,6 +148,10 @@ uint64_t BenchSubject::state_bytes(std::span<const int> depths) const {
     bytes += (shares ? unshared_bytes(plan_.layout) : whole(depth)) + (sequences - 1) * whole(depth);
   }
   return bytes;
+}
+
+int BenchSubject::batch_tokens() const {
+  return std::max(std::ranges::max(options_.micro_batches), EngineOptions().batch_tokens);
 }
 
 int BenchSubject::longest_workload() const {

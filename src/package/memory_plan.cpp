@@ -9,19 +9,8 @@
 namespace benthic {
 namespace {
 
-// Packing is given up sooner than a context this long.
+// Packing, or a layer's place on a device, is given up sooner than a context this long.
 constexpr int kUsefulContext = 8192;
-
-// The longest context of whole pages, up to `limit` tokens, whose state fits in `bytes`. It may be 0.
-int largest_context(const Footprint& footprint, int limit, uint64_t bytes) {
-  int fits = 0;
-  int too_many = divide_up(limit, kPageTokens) + 1;
-  while (too_many - fits > 1) {
-    const int pages = fits + (too_many - fits) / 2;
-    (footprint.state_bytes(pages * kPageTokens) <= bytes ? fits : too_many) = pages;
-  }
-  return fits * kPageTokens;
-}
 
 uint64_t room_beside(uint64_t weight_bytes, uint64_t memory) {
   return memory - std::min(memory, weight_bytes + kWorkingBytes);
@@ -45,9 +34,23 @@ uint64_t room_beside(uint64_t weight_bytes, uint64_t memory) {
 
 }  // namespace
 
+int useful_context(int trained_context, int context) {
+  return round_up(context > 0 ? context : std::min(trained_context, kUsefulContext), kPageTokens);
+}
+
+int largest_context(const Footprint& footprint, int limit, uint64_t bytes) {
+  int fits = 0;
+  int too_many = divide_up(limit, kPageTokens) + 1;
+  while (too_many - fits > 1) {
+    const int pages = fits + (too_many - fits) / 2;
+    (footprint.state_bytes(pages * kPageTokens) <= bytes ? fits : too_many) = pages;
+  }
+  return fits * kPageTokens;
+}
+
 MemoryPlan plan_memory(const Footprint& footprint, uint64_t memory, int context, std::optional<Placement> placement) {
   const int asked = round_up(context, kPageTokens);
-  const int useful = asked > 0 ? asked : round_up(std::min(footprint.trained_context, kUsefulContext), kPageTokens);
+  const int useful = useful_context(footprint.trained_context, context);
   const bool packing_fits = footprint.state_bytes(useful) <= room_beside(footprint.packed_bytes, memory);
 
   MemoryPlan plan;

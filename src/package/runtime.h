@@ -9,6 +9,7 @@
 #include "formats/checkpoint.h"
 #include "models/model.h"
 #include "models/options.h"
+#include "package/backends.h"
 #include "package/disk_cache.h"
 #include "package/memory_plan.h"
 #include "package/package.h"
@@ -25,13 +26,14 @@ struct RuntimeOptions {
   // The plan sets `memory_budget` if it is 0, and so the default context. The draft model and the encoder are not given
   // here.
   EngineOptions engine;
+  DeviceOptions devices;
 };
 
 // Works out what fits, and reads no weight. `draft` and `projector` may be null.
-MemoryPlan plan_runtime(const Checkpoint& checkpoint, Backend& backend, const RuntimeOptions& options,
+MemoryPlan plan_runtime(const Checkpoint& checkpoint, Backends& backends, const RuntimeOptions& options,
                         const Checkpoint* draft = nullptr, const Checkpoint* projector = nullptr);
 
-// A model, loaded and ready: its back end, its weights and an engine.
+// A model, loaded and ready: its back ends, its weights and an engine.
 // Before it reads a weight it refuses what cannot fit, and gives a notice of any choice that memory forced on it.
 class Runtime {
  public:
@@ -42,14 +44,14 @@ class Runtime {
           const Checkpoint* projector = nullptr);
   ~Runtime();
 
-  Backend& backend() { return *backend_; }
+  Backend& backend() { return backends_.model(); }
   Model& model() { return *model_; }
   Engine& engine() { return *engine_; }
   const MemoryPlan& plan() const { return plan_; }
 
  private:
   // In the order of construction: each needs those before it.
-  std::unique_ptr<Backend> backend_;
+  Backends backends_;
   MemoryPlan plan_;
   std::unique_ptr<Tier> disk_cache_;
   std::unique_ptr<Model> model_;

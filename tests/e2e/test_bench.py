@@ -140,7 +140,8 @@ def test_the_profile_counts_the_ops_of_one_repetition(benthic, tiny):
 
 def test_flags_that_mean_nothing_here_get_a_notice(benthic, tiny):
     result = benthic("bench", tiny, *QUICK, "-fa", "0,1", "-ngl", 99, "--prio", -1, "-mmp", 0)
-    assert re.findall(r"(\S+) \S+ means nothing", result.stderr) == ["-fa", "-ngl", "-mmp", "--prio"]
+    assert re.findall(r"(\S+) \S+ means nothing", result.stderr) == ["-fa", "-mmp", "--prio"]
+    assert "-ngl has no effect here: the model runs on the CPU" in result.stderr
     assert len(markdown_rows(result.stdout)) == 2
 
 

@@ -70,7 +70,9 @@ def test_facts_are_those_of_the_files(real, smollm):
         "layers": config["num_hidden_layers"],
         "has_chat_template": True,
         "sees_images": False,
+        "device": real.facts.device,
     }
+    assert real.facts.device.startswith("CPU (")
 
 
 def test_tokens_are_those_of_the_tokenizers_package(real, smollm):

@@ -25,9 +25,9 @@ def test_llama_servers_command_line_works(serve, fixtures, tmp_path):
     assert re.findall(r"(\S+) has no effect here", server.log) == [
         "--jinja",
         "-fa",
-        "-ngl",
         "--cache-reuse",
         "--no-mmap",
+        "-ngl",
     ]
     reply = server.call(CHAT, asking("~", max_tokens=300, ignore_eos=True), {"x-api-key": "k"})
     assert (reply["model"], reply["usage"]["prompt_tokens"], reply["usage"]["completion_tokens"]) == ("mine", 3, 300)

@@ -36,6 +36,9 @@ struct LoadOptions {
   std::optional<std::string> mmproj{};
   std::optional<int> image_min_tokens{};
   std::optional<int> image_max_tokens{};
+  std::optional<std::string> device{};
+  std::optional<int> gpu_layers{};
+  std::optional<int> cpu_expert_layers{};
 };
 
 struct EmbeddingOptions {
@@ -148,6 +151,9 @@ inline OptionList list_of(const LoadOptions& options) {
   BENTHIC_ADD_OPTION(mmproj);
   BENTHIC_ADD_OPTION(image_min_tokens);
   BENTHIC_ADD_OPTION(image_max_tokens);
+  BENTHIC_ADD_OPTION(device);
+  BENTHIC_ADD_OPTION(gpu_layers);
+  BENTHIC_ADD_OPTION(cpu_expert_layers);
   return list;
 }
 
