@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 #include <sched.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <thread>
@@ -97,6 +98,20 @@ TEST(ThreadPool, RunsEveryTaskOnce) {
     pool.run(count, [&](int index, int thread) { calls[index] += thread < pool.size() ? 1 : 100; });
     for (const auto& made : calls) ASSERT_EQ(made, 1);
   }
+}
+
+// With the tasks dealt out beforehand, this would never end.
+TEST(ThreadPool, GivesAStalledThreadsShareToTheOthers) {
+  constexpr int kTasks = 100;
+  ThreadPool pool(3);
+  std::atomic<int> done = 0;
+  std::vector<int> threads(kTasks);
+  pool.run(kTasks, [&](int index, int thread) {
+    while (index == 0 && done < kTasks - 1) std::this_thread::yield();
+    threads[index] = thread;
+    ++done;
+  });
+  EXPECT_EQ(std::ranges::count(threads, threads[0]), 1);
 }
 
 TEST(ThreadPool, HandsAnExceptionToTheCallerAndGoesOn) {

@@ -141,6 +141,33 @@ TEST(DeepPrefill, GivesTheSameBitsOnManyThreads) {
   EXPECT_TRUE(same_bits(attend(8), attend(1)));
 }
 
+// The transform of a single channel is the same size everywhere, so every code of these keys and queries is 127 or
+// -127.
+TEST(EightBitKeys, DoNotSaturateOnTheLargestCodes) {
+  constexpr KvShape kShape{1, 32, KvType::q8_0};
+  constexpr int kRows = 8;
+  std::vector<float> spikes(kRows * 32);
+  for (int row = 0; row < kRows; ++row) spikes[row * 32 + row / 2] = row % 2 == 0 ? 1 : -1;
+  const std::vector<int32_t> pages{0};
+  const std::span<const int32_t> tables[] = {pages};
+  const benthic::Run runs[] = {{0, kRows, tables}};
+  const auto attend = [&](const std::string& isa) {
+    Bench bench(make_cpu_backend({1, isa}));
+    const size_t page_bytes = bench.backend->page_bytes(kShape);
+    const KvStore store{bench.allocate(page_bytes), page_bytes, 0, 0, kShape};
+    const Rows rows = bench.rows(spikes, 32);
+    const Rows out = bench.blank(kRows, 32);
+    bench.backend->begin_step(runs);
+    bench.backend->store_kv(rows, rows, store);
+    bench.backend->attend({rows, store, 1, 0, 0, {}, out});
+    return bench.read(out);
+  };
+  const std::vector<float> expected = attend("scalar");
+  // The second token scores -1 against a value of 1, and 1 against a value of -1.
+  EXPECT_NEAR(expected[32], -std::tanh(1), 2e-3);
+  for (const std::string& isa : usable_isas()) EXPECT_TRUE(same_bits(attend(isa), expected)) << isa;
+}
+
 TEST(PageBytes, RefusesHeadsThatDoNotFillBlocks) {
   EXPECT_THROW(Bench().backend->page_bytes({1, 80, KvType::q8_0}), Error);
   EXPECT_THROW(Bench().backend->page_bytes({1, 24, KvType::f16}), Error);

@@ -103,6 +103,31 @@ TEST_P(Matmul, DoesNotSaturateOnTheLargestCodes) {
 
 BENTHIC_ON_EACH_BACKEND(Matmul, testing::ValuesIn(kTensorTypes));
 
+// Each loop of each table meets the largest codes and scales with the largest inputs, in every pattern of signs.
+TEST(CpuMatmul, IsExactAtTheExtremesForOneAFewAndManyTokens) {
+  constexpr int kColumns = 256;
+  std::vector<float> in(50 * kColumns);
+  for (int at = 0; at < std::ssize(in); ++at) in[at] = (at / kColumns >> at % 4 & 1) != 0 ? 1 : -1;
+  Bench scalar(plain_setup(BackendKind::cpu));
+  for (const TypeInfo& info : kTensorTypes) {
+    if (info.block_values == 1) continue;
+    // Two rows of each.
+    constexpr int kFills[] = {0x77, 0x7b, 0x88, 0xbf, 0xf3, 0x80, 0x0f, 0x00};
+    std::vector<std::byte> bytes(bytes_for(info.type, kColumns) * 16);
+    for (size_t at = 0; at < bytes.size(); ++at) bytes[at] = static_cast<std::byte>(kFills[at * 8 / bytes.size()]);
+    const Tensor weights = tensor_in_memory("", info.type, {kColumns, 16}, std::move(bytes));
+    const std::vector<float> expected = multiply(scalar, weights, Placement::packed, in);
+    for (const std::string& isa : usable_isas()) {
+      Bench bench(make_cpu_backend({1, isa}));
+      for (const int tokens : {1, 16, 50}) {
+        EXPECT_TRUE(same_bits(multiply(bench, weights, Placement::packed, std::span(in).first(tokens * kColumns)),
+                              std::span(expected).first(tokens * 16)))
+            << info.name << " " << isa << " " << tokens;
+      }
+    }
+  }
+}
+
 class Experts : public OnEachBackend<OnlyCase> {
  protected:
   static constexpr int kWidth = 64;

@@ -7,9 +7,11 @@ namespace {
 
 // Queries that share a pass over the keys, unless one token has more.
 constexpr int kPieceRows = 48;
-constexpr size_t kLeastShareSpans = 2;
 // The most that spans' results take while they are kept apart, unless one piece has more.
 constexpr size_t kRoundBytes = size_t{16} << 20;
+
+// A share's first span is fetched with nothing to compute meanwhile, so it has two where there are enough to go round.
+size_t least_share(size_t spans, size_t threads) { return spans >= 3 * threads ? 2 : 1; }
 
 int group_size(const Attention& op) { return op.queries.width / op.store.shape.head_size / op.store.shape.heads; }
 
@@ -90,13 +92,15 @@ void DenseAttention::attend_spans(const Attention& op, const Piece& piece, int f
   const size_t stride = head_size + kPartialExtra;
   const bool folds = partials == nullptr;
 
+  // One more cache line keeps the queries out of each other's cache sets.
+  const size_t query_stride = query_floats(type, head_size) + 16;
   auto* queries = reinterpret_cast<float*>(
-      context_.thread_scratch[thread].take(count * (2 * stride * sizeof(float) + sizeof(QueryRow))));
-  auto* rows = reinterpret_cast<QueryRow*>(queries + 2 * count * stride);
-  if (folds) partials = queries + count * stride;
+      context_.thread_scratch[thread].take(count * ((query_stride + stride) * sizeof(float) + sizeof(QueryRow))));
+  auto* rows = reinterpret_cast<QueryRow*>(queries + count * (query_stride + stride));
+  if (folds) partials = queries + count * query_stride;
   for (int row = 0; row < count; ++row) {
     const int index = step.index_of(piece.first_row) + row / group;
-    float* query = queries + row * stride;
+    float* query = queries + row * query_stride;
     kernels.prepare_query(type, head_size, head_of(op.queries, op, piece.first_row, piece.kv_head, row), op.scale,
                           query);
     rows[row] = {query, first_key(op, index), end_key(op, index), partials + row * stride};
@@ -129,10 +133,11 @@ void DenseAttention::attend_spread(const Attention& op, std::span<Piece> pieces)
     most_rows = std::max(most_rows, piece.tokens * group);
   }
   const int merge_cost = static_cast<int>(floats / pieces.size() / most_rows);
+  const size_t least = least_share(spans_left, context_.pool.size());
   shares_.clear();
   for (int index = 0; index < std::ssize(pieces); ++index) {
     for (int span = pieces[index].first_span; span < pieces[index].end_span; span = shares_.back().end_span) {
-      const int spans = std::min<int>(context_.next_share(spans_left, kLeastShareSpans), pieces[index].end_span - span);
+      const int spans = std::min<int>(context_.next_share(spans_left, least), pieces[index].end_span - span);
       shares_.push_back({index, span, span + spans});
       spans_left -= spans;
     }
@@ -179,7 +184,8 @@ void DenseAttention::attend(const Attention& op) {
   }
   // Whole pieces are cheaper, unless one of them is so much of the work that threads would wait for it.
   const size_t threads = context_.pool.size();
-  if (threads > 1 && longest > kLeastShareSpans && 4 * threads * longest > all_spans) return attend_in_rounds(op);
+  if (threads > 1 && longest > least_share(all_spans, threads) && 4 * threads * longest > all_spans)
+    return attend_in_rounds(op);
   context_.pool.run(static_cast<int>(pieces_.size()), [&](int index, int thread) {
     const Piece& piece = pieces_[index];
     attend_spans(op, piece, piece.first_span, piece.end_span, nullptr, thread);

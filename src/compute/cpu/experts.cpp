@@ -22,12 +22,12 @@ void choose_best(std::span<const float> values, std::span<int> best) {
 
 }  // namespace
 
-void ExpertMixer::Workspace::reset(const Mixture& op, int count) {
+void ExpertMixer::Workspace::reset(const KernelTable& kernels, const Mixture& op, int count) {
   width = op.down->columns;
   float* values = scratch.take<float>(size_t{2} * count * width);
   hidden.resize(count);
   for (int entry = 0; entry < count; ++entry) hidden[entry] = values + size_t{2} * entry * width;
-  activated.reset(host(op.down).type, count, width);
+  activated.reset(kernels, host(op.down).type, count, width);
   tasks.clear();
 }
 
@@ -106,7 +106,7 @@ void ExpertMixer::run_batch_by_batch(const Mixture& op) {
   context_.pool.run(static_cast<int>(batches_.size()), [&](int index, int thread) {
     const Batch& batch = batches_[index];
     Workspace& workspace = workspaces_[thread];
-    workspace.reset(op, batch.count);
+    workspace.reset(context_.kernels, op, batch.count);
     add_widening_tasks(op, batch, 0, workspace);
     for (const MatmulTask& task : workspace.tasks) run_task(context_, task, thread);
     for (int entry = 0; entry < batch.count; ++entry) workspace.activate(context_.kernels, entry);
@@ -118,7 +118,7 @@ void ExpertMixer::run_batch_by_batch(const Mixture& op) {
 void ExpertMixer::run_stage_by_stage(const Mixture& op) {
   Workspace& workspace = workspaces_.front();
   const int entries = static_cast<int>(chosen_.size());
-  workspace.reset(op, entries);
+  workspace.reset(context_.kernels, op, entries);
   for (const Batch& batch : batches_) add_widening_tasks(op, batch, batch.first, workspace);
   multiplier_.run(workspace.tasks);
   context_.for_rows(entries, 4 * workspace.width, [&](int entry) { workspace.activate(context_.kernels, entry); });

@@ -24,7 +24,7 @@ class ExpertMixer {
 
   // What lies between the gate and up products and the down product, for some entries.
   struct Workspace {
-    void reset(const Mixture& op, int count);
+    void reset(const KernelTable& kernels, const Mixture& op, int count);
     void activate(const KernelTable& kernels, int entry);
 
     int width = 0;

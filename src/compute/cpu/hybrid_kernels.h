@@ -25,6 +25,8 @@ struct DeltaTask {
   float* spare_strip;  // if not null, the work is done here and the state is left as it was
   float* out;          // null to advance the state only
   size_t out_stride;
+  int first_channel;  // the value channels to run, which are whole strips
+  int end_channel;
 };
 
 struct RecurrentKernels {

@@ -36,6 +36,15 @@ struct InputBlock<256> {
   int16_t sums_16[16];
 };
 
+// The same codes as 16-bit integers, for kernels/crossed.h.
+template <int kValues>
+struct CrossedInput {
+  int16_t even[kValues / 2];
+  int16_t odd[kValues / 2];
+  float scale;
+  int32_t minus_own_products;  // of even[i] and odd[i]
+};
+
 // Consecutive rows of a matrix, times some tokens.
 struct MatmulTask {
   TensorType type;
@@ -66,6 +75,9 @@ struct WeightKernels {
 inline constexpr int kPartialExtra = 16;
 // The largest score of a partial that has seen no key; the rest of such a partial is zero.
 inline constexpr float kNoScore = -1e30F;
+
+// The room for a prepared query.
+constexpr size_t query_floats(KvType type, int head_size) { return size_t{type == KvType::f16 ? 1U : 5U} * head_size; }
 
 struct QueryRow {
   const void* query;  // from prepare_query
@@ -104,7 +116,7 @@ struct KernelTable {
 
   // Writes one token's key and value at its place in one head of a page.
   void (*store_kv)(KvType type, int head_size, const float* key, const float* value, int place, std::byte* head);
-  // Fills at most head_size floats.
+  // Fills at most query_floats().
   void (*prepare_query)(KvType type, int head_size, const float* query, float scale, void* out);
   void (*attend)(const AttentionTask& task);
   // Folds `count` partials that lie `stride` floats apart, in order, and writes the attention's result.
@@ -125,6 +137,11 @@ struct KernelTable {
   RecurrentKernels recurrent;
   SparseKernels sparse;
   StreamKernels streams;
+
+  // These write as many CrossedInputs behind a row's InputBlocks. A table that has them needs that done for a task of
+  // more than one token.
+  void (*cross_32)(InputBlock<32>* row, int blocks);
+  void (*cross_256)(InputBlock<256>* row, int blocks);
 };
 
 }  // namespace benthic::cpu

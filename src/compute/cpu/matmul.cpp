@@ -7,20 +7,24 @@
 namespace benthic::cpu {
 namespace {
 
-// Tasks are cut at multiples of a tile.
-constexpr int kTaskRows = 2 * kPanelRows;
+constexpr int kTileRows = 2 * kPanelRows;
 // A smaller task costs more to start than it evens out.
 constexpr size_t kLeastTaskBytes = size_t{32} << 10;
+// Yet down to this size, it is better than an idle thread.
+constexpr size_t kTinyTaskBytes = size_t{8} << 10;
 constexpr int kLeastTaskTokens = 24;
 
 }  // namespace
 
-void MatmulInputs::reset(TensorType type, int count, int columns) {
+void MatmulInputs::reset(const KernelTable& kernels, TensorType type, int count, int columns) {
   block_values_ = type_info(type).block_values;
   columns_ = columns;
   rows_.resize(count);
   if (block_values_ == 1) return;
-  const size_t block_bytes = block_values_ == 32 ? sizeof(InputBlock<32>) : sizeof(InputBlock<256>);
+  const bool small = block_values_ == 32;
+  crossed_ = kernels.cross_32 != nullptr && count > 1;
+  size_t block_bytes = small ? sizeof(InputBlock<32>) : sizeof(InputBlock<256>);
+  if (crossed_) block_bytes += small ? sizeof(CrossedInput<32>) : sizeof(CrossedInput<256>);
   row_bytes_ = round_up<size_t>(columns / block_values_ * block_bytes, 64);
   blocks_ = scratch_.take(count * row_bytes_);
 }
@@ -34,13 +38,15 @@ void MatmulInputs::set(const KernelTable& kernels, int row, const float* values)
   rows_[row] = blocks;
   if (block_values_ == 32) {
     kernels.quantize_32(values, columns_, static_cast<InputBlock<32>*>(blocks));
+    if (crossed_) kernels.cross_32(static_cast<InputBlock<32>*>(blocks), columns_ / 32);
   } else {
     kernels.quantize_256(values, columns_, static_cast<InputBlock<256>*>(blocks));
+    if (crossed_) kernels.cross_256(static_cast<InputBlock<256>*>(blocks), columns_ / 256);
   }
 }
 
 void MatmulInputs::set_all(Context& context, TensorType type, const Rows& in) {
-  reset(type, in.count, in.width);
+  reset(context.kernels, type, in.count, in.width);
   context.for_rows(in.count, is_quantized(type) ? in.width : 1,
                    [&](int row) { set(context.kernels, row, row_of(in, row)); });
 }
@@ -84,13 +90,16 @@ void Multiplier::multiply(const Rows& in, std::span<const Product> products) {
 void Multiplier::run(std::span<const MatmulTask> wholes) {
   size_t work_left = 0;  // bytes times tokens
   for (const MatmulTask& whole : wholes) work_left += whole.rows * whole.row_bytes * whole.tokens;
+  const size_t threads_work = work_left / context_.pool.size();
+  const size_t least = std::clamp(threads_work / 2, kTinyTaskBytes, kLeastTaskBytes);
   tasks_.clear();
   for (const MatmulTask& whole : wholes) {
+    const size_t row_work = whole.row_bytes * whole.tokens;
+    // Tasks are cut at multiples of a tile. One token has no tiles, so it may go down to single panels.
+    const size_t unit = whole.tokens == 1 && 2 * kTileRows * row_work > threads_work ? kPanelRows : kTileRows;
     for (int row = 0, rows = 0; row < whole.rows; row += rows) {
-      const size_t share = context_.next_share(work_left, kLeastTaskBytes);
-      const size_t row_work = whole.row_bytes * whole.tokens;
-      rows =
-          static_cast<int>(std::min<size_t>(round_up<size_t>(divide_up(share, row_work), kTaskRows), whole.rows - row));
+      const size_t share = context_.next_share(work_left, least);
+      rows = static_cast<int>(std::min<size_t>(round_up(divide_up(share, row_work), unit), whole.rows - row));
       work_left -= rows * row_work;
 
       MatmulTask task = whole;

@@ -12,7 +12,7 @@ namespace benthic::cpu {
 class MatmulInputs {
  public:
   // Makes room for `count` rows.
-  void reset(TensorType type, int count, int columns);
+  void reset(const KernelTable& kernels, TensorType type, int count, int columns);
   // Converts one row. Any thread may call, each for its own rows. Floats are not copied.
   void set(const KernelTable& kernels, int row, const float* values);
   void set_all(Context& context, TensorType type, const Rows& in);
@@ -22,6 +22,7 @@ class MatmulInputs {
  private:
   int block_values_ = 1;
   int columns_ = 0;
+  bool crossed_ = false;
   size_t row_bytes_ = 0;
   Scratch scratch_;
   std::byte* blocks_ = nullptr;

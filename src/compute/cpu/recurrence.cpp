@@ -128,7 +128,8 @@ DeltaTask Recurrence::make_task(const DeltaInputs& inputs, const float* floats, 
           .decays = floats + inputs.rates + head,
           .betas = floats + inputs.rates + inputs.heads + head,
           .rate_stride = size_t{2} * inputs.heads,
-          .state = state_of(inputs.state, run.slot) + head * size * size};
+          .state = state_of(inputs.state, run.slot) + head * size * size,
+          .end_channel = inputs.head_size};
 }
 
 void Recurrence::note(const DeltaNet& op, DeltaInputs inputs, const float* floats) {
@@ -161,12 +162,18 @@ void Recurrence::delta_net(const DeltaNet& op) {
     prepare_token(op, prepared_runs_[&run - runs.data()], row - run.first_row, floats);
   });
 
-  context_.pool.run(static_cast<int>(runs.size()) * heads, [&](int entry, int thread) {
+  // With too few heads to go round, each strip of a head is a task.
+  const int all_heads = static_cast<int>(runs.size()) * heads;
+  const int parts = all_heads < 2 * context_.pool.size() ? size / kDeltaHeadUnit : 1;
+  context_.pool.run(all_heads * parts, [&](int index, int thread) {
+    const int entry = index / parts;
     const Step::Sequence& run = runs[entry / heads];
     // Heads that share their keys come one after another.
     const int sharing = heads / key_heads;
     const int head = entry % sharing * key_heads + entry % heads / sharing;
     DeltaTask task = make_task(prepared_runs_[entry / heads], floats, head);
+    task.first_channel = index % parts * (size / parts);
+    task.end_channel = task.first_channel + size / parts;
     task.values = row_of(op.values, run.first_row) + head * size;
     task.value_stride = op.values.stride;
     task.out = row_of(op.out, run.first_row) + head * size;

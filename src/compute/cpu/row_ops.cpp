@@ -47,12 +47,19 @@ void scale(Context& context, const Rows& in, float factor, const Rows& out) {
 
 void activate(Context& context, Activation activation, const Rows& gate, const Rows& values, const Rows& out) {
   const KernelTable& kernels = context.kernels;
+  if (gate.width == out.width) {
+    // One token's row is long enough to share, since an exponential costs as much as several additions.
+    constexpr int kSlice = 2048;
+    const int slices = divide_up(out.width, kSlice);
+    context.for_rows(out.count * slices, 4 * std::min(out.width, kSlice), [&](int entry) {
+      const int row = entry / slices;
+      const int first = entry % slices * kSlice;
+      kernels.activate(activation, row_of(gate, row) + first, values ? row_of(values, row) + first : nullptr,
+                       std::min(out.width - first, kSlice), row_of(out, row) + first);
+    });
+    return;
+  }
   context.for_rows(out.count, out.width, [&](int row) {
-    if (gate.width == out.width) {
-      kernels.activate(activation, row_of(gate, row), values ? row_of(values, row) : nullptr, out.width,
-                       row_of(out, row));
-      return;
-    }
     float factor = 0;
     kernels.activate(activation, row_of(gate, row), nullptr, 1, &factor);
     kernels.scale(row_of(values, row), factor, out.width, row_of(out, row));

@@ -27,17 +27,21 @@ struct Sample {
 };
 
 void run_matmul(const KernelTable& table, const Sample& sample, TensorType type, int tokens, std::vector<float>& log) {
-  InputBlock<32> small[kTokens][kColumns / 32];
+  struct {
+    InputBlock<32> blocks[kColumns / 32];
+    CrossedInput<32> crossed[kColumns / 32];
+  } small[kTokens];
   InputBlock<256> large[kTokens];
   float results[kTokens][kPanelRows];
   const void* inputs[kTokens];
   float* outputs[kTokens];
   for (int token = 0; token < tokens; ++token) {
     const float* input = &sample.inputs[token * kColumns];
-    table.quantize_32(input, kColumns, small[token]);
+    table.quantize_32(input, kColumns, small[token].blocks);
+    if (table.cross_32 != nullptr) table.cross_32(small[token].blocks, kColumns / 32);
     table.quantize_256(input, kColumns, &large[token]);
     inputs[token] = input;
-    if (type_info(type).block_values == 32) inputs[token] = small[token];
+    if (type_info(type).block_values == 32) inputs[token] = &small[token];
     if (type_info(type).block_values == 256) inputs[token] = &large[token];
     outputs[token] = results[token];
   }
@@ -55,7 +59,7 @@ void run_attention(const KernelTable& table, const Sample& sample, KvType type, 
   for (int key = 0; key < kKeys; ++key) {
     table.store_kv(type, kHeadSize, inputs + key * kHeadSize, inputs + key * kHeadSize + 7, key, head.data());
   }
-  float query[kHeadSize];
+  float query[query_floats(KvType::q8_0, kHeadSize)];
   table.prepare_query(type, kHeadSize, inputs + 3, 0.2F, query);
   float partial[kHeadSize + kPartialExtra] = {};
   partial[kHeadSize] = kNoScore;

@@ -10,6 +10,8 @@ namespace {
 
 constexpr int kSpanPanels = kPageTokens / kLanes;
 
+using SpanLookahead = LookaheadOf<native::kStreams>;
+
 // A few queries against one span.
 template <int kRows>
 struct Tile {
@@ -43,7 +45,7 @@ BENTHIC_INLINE void store_scores(Tile<kRows>& tile, int first_row, int first_pan
 }
 
 template <int kRows>
-void score_f16(Tile<kRows>& tile, Lookahead& lookahead) {
+void score_f16(Tile<kRows>& tile, SpanLookahead& lookahead) {
   constexpr int kPanels = native::float_tile_panels(kRows);
   const size_t panel_bytes = tile.head_size * F16Lanes::kBytes;
   for (int panel = tile.first / kLanes / kPanels * kPanels; panel * kLanes < tile.end; panel += kPanels) {
@@ -54,10 +56,53 @@ void score_f16(Tile<kRows>& tile, Lookahead& lookahead) {
   }
 }
 
+#ifdef BENTHIC_NO_BYTE_DOT
+// One vector of keys at a time, so that every row's two sums stay in registers.
+template <int kRows>
+__attribute__((noinline)) void score_q8(Tile<kRows>& tile, SpanLookahead& lookahead) {
+  const ptrdiff_t blocks = tile.head_size / 32;
+  const auto* keys = reinterpret_cast<const KeyBlock*>(tile.head);
+  const int first = tile.first / kLanes * kLanes;
+  const int end = tile.end;
+  SpanLookahead ahead = lookahead;
+  for (int key = first; key < end; key += kLanes) {
+    BENTHIC_UNROLL for (float* scores : tile.weights) store(scores + key, splat(0));
+    for (ptrdiff_t index = 0; index < blocks; ++index) {
+      const KeyBlock& block = keys[key / kLanes * blocks + index];
+      const SplitQueryBlock* queries[kRows];
+      BENTHIC_UNROLL for (int row = 0; row < kRows; ++row) {
+        queries[row] = static_cast<const SplitQueryBlock*>(tile.queries[row]) + index;
+      }
+      ahead.fetch_for_group();
+      _Pragma("GCC unroll 1") for (ptrdiff_t lane = 0; lane < kLanes; lane += kPartLanes) {
+        asm volatile("" : : : "memory");  // or the queries would be copied to the stack for both rounds
+        // The two halves of this sum take nibbles of the queries here, and whole bytes of the keys.
+        native::DotSum<255> dots[kRows];
+        BENTHIC_UNROLL for (int quad = 0; quad < 8; ++quad) {
+          const auto codes = read<native::Word>(block.quads[quad] + lane);
+          BENTHIC_UNROLL for (int row = 0; row < kRows; ++row) {
+            dots[row].low.add({codes}, queries[row]->low[quad], quad);
+            dots[row].high.add({codes}, queries[row]->high[quad], quad);
+          }
+        }
+        const native::Float scale = native::load_halves(block.scales + lane);
+        BENTHIC_UNROLL for (int row = 0; row < kRows; ++row) {
+          float* scores = tile.weights[row] + key + lane;
+          dots[row].begin(queries[row]->zero_correction);
+          const native::Float sum = native::fused(native::to_float(dots[row].total()), scale * queries[row]->scale,
+                                                  read<native::Float>(scores));
+          std::memcpy(scores, &sum, sizeof sum);
+        }
+      }
+    }
+  }
+  lookahead.next = ahead.next;
+}
+#else
 template <int kRows, int kFirstRow = 0>
-void score_q8(Tile<kRows>& tile, Lookahead& lookahead) {
+void score_q8(Tile<kRows>& tile, SpanLookahead& lookahead) {
   constexpr int kPanels = native::kByteTilePanels;
-  constexpr int kNow = next_tile_rows(kRows - kFirstRow, native::byte_tile_rows(255));
+  constexpr int kNow = next_tile_rows(kRows - kFirstRow, native::kByteTileRows);
   const int blocks = tile.head_size / 32;
   const auto* keys = reinterpret_cast<const KeyBlock*>(tile.head);
   for (int panel = tile.first / kLanes / kPanels * kPanels; panel * kLanes < tile.end; panel += kPanels) {
@@ -67,10 +112,11 @@ void score_q8(Tile<kRows>& tile, Lookahead& lookahead) {
   }
   if constexpr (kFirstRow + kNow < kRows) score_q8<kRows, kFirstRow + kNow>(tile, lookahead);
 }
+#endif
 
 // Turns scores into weights, and folds each row's largest score and total. Keys that a row does not see weigh zero.
 template <int kRows>
-void weigh_scores(Tile<kRows>& tile, const QueryRow* rows, int span_start, Lookahead& lookahead) {
+void weigh_scores(Tile<kRows>& tile, const QueryRow* rows, int span_start, SpanLookahead& lookahead) {
   alignas(64) float old_largest[kLanes] = {};
   alignas(64) float largest[kLanes] = {};
   float totals[kRows];
@@ -89,10 +135,13 @@ void weigh_scores(Tile<kRows>& tile, const QueryRow* rows, int span_start, Looka
     float* scores = tile.weights[row];
     Floats total = splat(0);
     lookahead.fetch(4 * kCacheLine);
-    BENTHIC_UNROLL for (int at = 0; at < kSpanPanels; ++at) {
-      const Floats weights = power_of_two(load(scores + at * kLanes) - splat(largest[row]));
-      store(scores + at * kLanes, weights);
-      total = total + weights;
+    const Floats most = splat(largest[row]);
+    for (int key = 0; key < kPageTokens; key += 2 * kLanes) {
+      Floats weights[] = {load(scores + key) - most, load(scores + key + kLanes) - most};
+      powers_of_two(weights);
+      store(scores + key, weights[0]);
+      store(scores + key + kLanes, weights[1]);
+      total = total + weights[0] + weights[1];
     }
     totals[row] = sum_of(total);
   }
@@ -108,7 +157,7 @@ void weigh_scores(Tile<kRows>& tile, const QueryRow* rows, int span_start, Looka
 // Sums kPanels * 16 channels of the values under `weights`, and folds them in.
 template <class Lanes, int kPanels, int kRows>
 void weigh_values(const Tile<kRows>& tile, const std::byte* values, int channel,
-                  const float (&weights)[kRows][kPageTokens], Lookahead& lookahead) {
+                  const float (&weights)[kRows][kPageTokens], SpanLookahead& lookahead) {
   constexpr size_t kPanelBytes = kPageTokens * Lanes::kBytes;
   const void* inputs[kRows];
   BENTHIC_UNROLL for (int row = 0; row < kRows; ++row) inputs[row] = weights[row];
@@ -128,7 +177,7 @@ void weigh_values(const Tile<kRows>& tile, const std::byte* values, int channel,
 }
 
 template <int kRows>
-void weigh_f16(const Tile<kRows>& tile, Lookahead& lookahead) {
+void weigh_f16(const Tile<kRows>& tile, SpanLookahead& lookahead) {
   constexpr int kPanels = native::float_tile_panels(kRows);
   const std::byte* values = tile.head + key_bytes<KvType::f16>(tile.head_size);
   int channel = 0;
@@ -142,7 +191,7 @@ void weigh_f16(const Tile<kRows>& tile, Lookahead& lookahead) {
 
 // Each block's scales go into the weights, which stay 32-bit floats.
 template <int kRows>
-void weigh_q8(const Tile<kRows>& tile, Lookahead& lookahead) {
+void weigh_q8(const Tile<kRows>& tile, SpanLookahead& lookahead) {
   constexpr int kPanels = lesser(native::float_tile_panels(kRows), 2);
   const std::byte* values = tile.head + key_bytes<KvType::q8_0>(tile.head_size);
   const auto* scales = reinterpret_cast<const uint16_t*>(values + tile.head_size * kPageTokens);
@@ -160,7 +209,7 @@ void weigh_q8(const Tile<kRows>& tile, Lookahead& lookahead) {
 }
 
 template <int kRows>
-void attend_tile(const AttentionTask& task, const QueryRow* rows, int span, Lookahead& lookahead) {
+void attend_tile(const AttentionTask& task, const QueryRow* rows, int span, SpanLookahead& lookahead) {
   const int span_start = span * kPageTokens;
   Tile<kRows> tile;
   tile.head = task.head + task.pages[span] * task.page_bytes;
@@ -204,9 +253,9 @@ void attend(const AttentionTask& task) {
   const int most =
       task.row_count <= native::kFloatTileRows ? native::kFloatTileRows : lesser(native::kFloatTileRows, 6);
   for (int span = task.first_span; span < task.end_span; ++span) {
-    Lookahead lookahead;
+    SpanLookahead lookahead;
     if (span + 1 < task.end_span && tokens(span + 1) == kPageTokens) {
-      lookahead = {head(span + 1), head(span + 1) + 2 * half_bytes};
+      lookahead = SpanLookahead::over(head(span + 1), 2 * half_bytes);
     } else if (span + 1 < task.end_span) {
       fetch_tokens(task, head(span + 1), half_bytes, tokens(span + 1));
     }

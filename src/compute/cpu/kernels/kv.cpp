@@ -76,6 +76,23 @@ void store_kv(KvType type, int head_size, const float* key, const float* value, 
   (type == KvType::f16 ? store_f16 : store_q8)(head_size, key, value, place, head);
 }
 
+#ifdef BENTHIC_NO_BYTE_DOT
+void split_query(const InputBlock<32>& in, SplitQueryBlock& out) {
+  int8_t low[32];
+  int8_t high[32];
+  for (int at = 0; at < 32; ++at) {
+    high[at] = static_cast<int8_t>((in.codes[at] + 8) >> 4);
+    low[at] = static_cast<int8_t>(in.codes[at] - 16 * high[at]);
+  }
+  for (int quad = 0; quad < 8; ++quad) {
+    out.low[quad] = native::splat(read<uint32_t>(low + 4 * quad));
+    out.high[quad] = native::splat(read<uint32_t>(high + 4 * quad));
+  }
+  out.zero_correction = zero_correction<KeyBlock::kShape>(in, 0).parts[0];
+  out.scale = native::splat(in.scale);
+}
+#endif
+
 void prepare_query(KvType type, int head_size, const float* query, float scale, void* out) {
   const float to_bits = scale * kLog2E;
   if (type == KvType::f16) {
@@ -83,10 +100,15 @@ void prepare_query(KvType type, int head_size, const float* query, float scale, 
       store(static_cast<float*>(out) + at, load(query + at) * splat(to_bits));
     return;
   }
-  auto* blocks = static_cast<InputBlock<32>*>(out);
   for_mixed_blocks(query, head_size, [&](int block, const float* mixed) {
-    quantize_32(mixed, 32, &blocks[block]);
-    blocks[block].scale *= to_bits;
+    InputBlock<32> rounded;
+    quantize_32(mixed, 32, &rounded);
+    rounded.scale *= to_bits;
+#ifdef BENTHIC_NO_BYTE_DOT
+    split_query(rounded, static_cast<SplitQueryBlock*>(out)[block]);
+#else
+    static_cast<InputBlock<32>*>(out)[block] = rounded;
+#endif
   });
 }
 

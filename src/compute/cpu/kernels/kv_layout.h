@@ -22,6 +22,18 @@ struct KeyBlock {
   uint16_t scales[kLanes];
 };
 
+#ifdef BENTHIC_NO_BYTE_DOT
+// 32 channels of a query. Each code is 16 * high + low, with both from -8 to 8, so that keys need no unpacking and a
+// block's products sum in 16 bits. Everything is repeated across a vector, ready to be an operand.
+struct [[gnu::packed]] SplitQueryBlock {
+  native::Word low[8];
+  native::Word high[8];
+  native::Word zero_correction;
+  native::Float scale;
+};
+static_assert(sizeof(SplitQueryBlock) <= query_floats(KvType::q8_0, 32) * sizeof(float));
+#endif
+
 // The bytes of a head's keys, which its values follow.
 template <KvType kType>
 constexpr size_t key_bytes(int head_size) {

@@ -19,16 +19,29 @@ BENTHIC_INLINE Floats lane_numbers() {
 }
 
 // 2^x within 3e-7 of its size, for x up to 126, and exactly 1 at zero. Below -87 it is zero, so that no product of it
-// with a 16-bit float is subnormal.
+// with a 16-bit float is subnormal. Several go step by step together, since each step waits for the one before.
+template <int kCount>
+BENTHIC_INLINE void powers_of_two(Floats (&values)[kCount]) {
+  constexpr float kTerms[] = {0.00967151765F, 0.0555073395F, 0.240222424F, 0.693147004F, 1};
+  Floats fractions[kCount];
+  Floats powers[kCount];
+  BENTHIC_UNROLL for (int at = 0; at < kCount; ++at) {
+    fractions[at] = values[at] - (values[at] + splat(kRounder) - splat(kRounder));
+    powers[at] = splat(0.00132647355F);
+  }
+  BENTHIC_UNROLL for (const float term : kTerms) {
+    BENTHIC_UNROLL for (int at = 0; at < kCount; ++at) powers[at] = fused(powers[at], fractions[at], splat(term));
+  }
+  BENTHIC_UNROLL for (int at = 0; at < kCount; ++at) {
+    const Words whole = bits_of(values[at] + splat(kRounder)) << 23;
+    values[at] = if_less(values[at], splat(-87), splat(0), from_bits(bits_of(powers[at]) + whole));
+  }
+}
+
 BENTHIC_INLINE Floats power_of_two(Floats exponent) {
-  const Floats rounded = exponent + splat(kRounder);
-  const Floats fraction = exponent - (rounded - splat(kRounder));
-  Floats power = fused(splat(0.00132647355F), fraction, splat(0.00967151765F));
-  power = fused(power, fraction, splat(0.0555073395F));
-  power = fused(power, fraction, splat(0.240222424F));
-  power = fused(power, fraction, splat(0.693147004F));
-  power = fused(power, fraction, splat(1));
-  return if_less(exponent, splat(-87), splat(0), from_bits(bits_of(power) + (bits_of(rounded) << 23)));
+  Floats values[] = {exponent};
+  powers_of_two(values);
+  return values[0];
 }
 
 BENTHIC_INLINE Floats exponential(Floats values) { return power_of_two(smaller(values * splat(kLog2E), splat(87))); }

@@ -125,7 +125,7 @@ void run_strip(const DeltaTask& task, int first_channel) {
 }
 
 void delta_rule(const DeltaTask& task) {
-  for (int channel = 0; channel < task.head_size; channel += kDeltaHeadUnit) {
+  for (int channel = task.first_channel; channel < task.end_channel; channel += kDeltaHeadUnit) {
     task.out != nullptr ? run_strip<true>(task, channel) : run_strip<false>(task, channel);
   }
 }

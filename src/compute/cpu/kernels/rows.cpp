@@ -1,5 +1,6 @@
 // Kernels that work on one row.
 
+#include "compute/cpu/kernels/crossed.h"
 #include "compute/cpu/kernels/math.h"
 #include "compute/cpu/kernels/table.h"
 
@@ -65,7 +66,7 @@ void rope(float* head, const float* angles, int rotated, RopePairs pairs) {
     const Floats sines = load_some(angles + half + at, count);
     Floats first;
     Floats second;
-    const auto rotate = [&] {
+    const auto rotate = [&]() __attribute__((always_inline)) {
       const Floats turned = first * cosines - second * sines;
       second = second * cosines + first * sines;
       first = turned;
@@ -103,8 +104,10 @@ void add_scaled(const float* in, float factor, int count, float* sum) {
 
 template <Floats (*kFunction)(Floats)>
 void activate_with(const float* gate, const float* values, int count, float* out) {
-  if (values == nullptr) return map(count, out, [](Floats gates) { return kFunction(gates); }, gate);
-  map(count, out, [](Floats gates, Floats factors) { return kFunction(gates) * factors; }, gate, values);
+  const auto plain = [](Floats gates) __attribute__((always_inline)) { return kFunction(gates); };
+  const auto gated = [](Floats gates, Floats factors)
+                         __attribute__((always_inline)) { return kFunction(gates) * factors; };
+  values == nullptr ? map(count, out, plain, gate) : map(count, out, gated, gate, values);
 }
 
 void activate(Activation activation, const float* gate, const float* values, int count, float* out) {
@@ -123,7 +126,8 @@ void activate(Activation activation, const float* gate, const float* values, int
 void softmax(const float* in, int count, float* out) {
   float largest = in[0];
   for (int at = 1; at < count; ++at) largest = in[at] > largest ? in[at] : largest;
-  map(count, out, [&](Floats values) { return exponential(values - splat(largest)); }, in);
+  const auto weigh = [&](Floats values) __attribute__((always_inline)) { return exponential(values - splat(largest)); };
+  map(count, out, weigh, in);
   Floats totals = splat(0);
   for (int at = 0; at < count; at += kLanes) totals = totals + load_some(out + at, count - at);
   scale(out, 1 / sum_of(totals), count, out);
@@ -146,6 +150,10 @@ void quantize_32(const float* in, int count, InputBlock<32>* out) {
 void add_row_kernels(KernelTable& table) {
   table.quantize_32 = quantize_32;
   table.quantize_256 = quantize_256;
+#ifdef BENTHIC_NO_BYTE_DOT
+  table.cross_32 = cross_inputs<32>;
+  table.cross_256 = cross_inputs<256>;
+#endif
   table.rms_norm = rms_norm;
   table.layer_norm = layer_norm;
   table.rope = rope;

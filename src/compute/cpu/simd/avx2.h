@@ -7,14 +7,20 @@
 #include <cstddef>
 #include <cstdint>
 
+// The byte multiplication saturates on codes above 127.
+#define BENTHIC_NO_BYTE_DOT 1
+// bits_to_nibbles is cheaper than bits_to_bytes twice.
+#define BENTHIC_BITS_TO_NIBBLES 1
+
 namespace benthic::cpu::BENTHIC_TABLE::native {
 
 using Float = float __attribute__((vector_size(32)));
 using Word = uint32_t __attribute__((vector_size(32)));
+using Shorts = int16_t __attribute__((vector_size(32)));
 
 constexpr int kFloatTileRows = 6;
 constexpr int float_tile_panels(int rows) { return rows <= 1 ? 4 : rows <= 3 ? 2 : 1; }
-constexpr int byte_tile_rows(int max_code) { return max_code > 127 ? 2 : 4; }
+constexpr int kByteTileRows = 4;
 constexpr int kByteTilePanels = 1;
 constexpr int kStreams = 4;
 
@@ -49,6 +55,7 @@ BENTHIC_INLINE void store_signed_bytes(void* to, Word word) {
   _mm_storeu_si64(to, _mm_packs_epi16(shorts, shorts));
 }
 
+// Slow on AMD's processors, but eight loads and their blends are slower.
 template <int kEntries>
 BENTHIC_INLINE Word look_up_words(const uint32_t* table, Word index) {
   return (Word)_mm256_i32gather_epi32(reinterpret_cast<const int*>(table), raw(index), 4);
@@ -64,6 +71,14 @@ BENTHIC_INLINE Word bits_to_bytes(Word word, int first) {
   const Word bits = splat(0x08040201U << first % 8);
   const Word chosen = (Word)_mm256_shuffle_epi8(raw(word), raw(source)) & bits;
   return (Word)_mm256_cmpeq_epi8(raw(chosen), raw(bits)) & (0x01010101U * kValue);
+}
+
+// Bits first + i and first + 4 + i become bits 3 and 7 of byte i. `first` is a multiple of eight.
+BENTHIC_INLINE Word bits_to_nibbles(Word word, int first) {
+  const Word source = (Word{0, 4, 8, 12, 0, 4, 8, 12} + first / 8) * 0x01010101;
+  const Word chosen = (Word)_mm256_shuffle_epi8(raw(word), raw(source)) & 0x88442211;
+  // Each half is shifted by the distances of both its bytes at once, and no two bits meet.
+  return (Word)_mm256_mullo_epi16(raw(chosen), raw(splat(0x0003000cU))) & 0x88888888;
 }
 
 BENTHIC_INLINE void transpose_words(const std::byte* rows, size_t stride, Word (&out)[4]) {
@@ -83,6 +98,14 @@ BENTHIC_INLINE Word add_pair_products(Word sum, Word left, Word right) {
   return sum + (Word)_mm256_madd_epi16(raw(left), raw(right));
 }
 
+// The low half of each word, in both halves.
+BENTHIC_INLINE Word doubled(Word word) {
+  return (Word)_mm256_shuffle_epi8(raw(word), raw(Word{0, 4, 8, 12, 0, 4, 8, 12} * 0x01010101 + 0x01000100));
+}
+
+// Stops the compiler from doing every multiplication first and spilling the products.
+BENTHIC_INLINE void settle(Word& sum) { asm volatile("" : "+x"(sum)); }
+
 template <int kMaxCode>
 struct Codes {
   static BENTHIC_INLINE Codes prepare(Word word) { return {word}; }
@@ -94,36 +117,46 @@ template <int kMaxCode>
 struct DotSum {
   static constexpr int kDepth = kMaxCode <= 16 ? 8 : kMaxCode <= 32 ? 4 : kMaxCode <= 64 ? 2 : 1;
 
-  BENTHIC_INLINE void begin(Word start) { wide = start; }
+  BENTHIC_INLINE void begin(Word start) {
+    wide = start;
+    only_narrow = false;
+  }
   BENTHIC_INLINE void add(Codes<kMaxCode> codes, Word inputs, int step) {
     const __m256i products = _mm256_maddubs_epi16(raw(codes.bytes), raw(inputs));
-    if (step % kDepth == 0 && step > 0) wide = total();
-    narrow = (Word)(step % kDepth == 0 ? products : _mm256_add_epi16(raw(narrow), products));
-    // Stops the compiler from doing every multiplication first and spilling the products.
-    asm volatile("" : "+x"(narrow));
+    if (step % kDepth == 0 && step > 0) {
+      begin(total());
+      settle(wide);
+    }
+    if (step % kDepth == 0) {
+      narrow = (Word)products;
+    } else {
+      // With the intrinsic, g++ 12 does every multiplication first and spills the products, or moves the sums about.
+      asm volatile("vpaddw %1, %0, %0" : "+x"(narrow) : "x"(products));
+    }
   }
   BENTHIC_INLINE Word total() const { return add_pair_products(wide, narrow, splat(0x00010001U)); }
+  BENTHIC_INLINE Word add_scaled_to(Word sum, Word scale) const {
+    sum = only_narrow ? add_pair_products(sum, narrow, doubled(scale)) : sum + total() * scale;
+    // Later groups load their words again, which is cheaper than spilling these.
+    asm volatile("" : "+x"(sum) : : "memory");
+    return sum;
+  }
 
-  Word wide;
+  Word wide{};
   Word narrow{};
+  bool only_narrow = true;  // known when compiling
 };
 
 // Whole bytes would saturate, so their two nibbles are multiplied apart.
 template <>
-struct Codes<255> {
-  static BENTHIC_INLINE Codes prepare(Word word) { return {{word & 0x0f0f0f0f}, {(word >> 4) & 0x0f0f0f0f}}; }
-  Codes<15> low;
-  Codes<15> high;
-};
-
-template <>
 struct DotSum<255> {
   BENTHIC_INLINE void begin(Word start) { low.begin(start); }
   BENTHIC_INLINE void add(Codes<255> codes, Word inputs, int step) {
-    low.add(codes.low, inputs, step);
-    high.add(codes.high, inputs, step);
+    low.add({codes.bytes & 0x0f0f0f0f}, inputs, step);
+    high.add({(codes.bytes >> 4) & 0x0f0f0f0f}, inputs, step);
   }
   BENTHIC_INLINE Word total() const { return add_pair_products(low.total(), high.narrow, splat(0x00100010U)); }
+  BENTHIC_INLINE Word add_scaled_to(Word sum, Word scale) const { return sum + total() * scale; }
 
   DotSum<15> low;
   DotSum<15> high;

@@ -25,7 +25,7 @@ using Word = uint32_t __attribute__((vector_size(64)));
 
 constexpr int kFloatTileRows = 8;
 constexpr int float_tile_panels(int rows) { return rows <= 6 ? 4 : 2; }
-constexpr int byte_tile_rows(int /*max_code*/) { return 6; }
+constexpr int kByteTileRows = 6;
 constexpr int kByteTilePanels = 2;
 constexpr int kStreams = 1;
 
@@ -123,8 +123,9 @@ struct DotSum {
 #endif
   }
   BENTHIC_INLINE Word total() const { return sum; }
+  BENTHIC_INLINE Word add_scaled_to(Word other, Word scale) const { return other + sum * scale; }
 
-  Word sum;
+  Word sum{};
 };
 
 }  // namespace benthic::cpu::BENTHIC_TABLE::native

@@ -214,6 +214,10 @@ struct DotSum {
     BENTHIC_EACH_PART result.parts[part] = parts[part].total();
     return result;
   }
+  BENTHIC_INLINE Words add_scaled_to(Words sum, Words scale) const {
+    BENTHIC_EACH_PART sum.parts[part] = parts[part].add_scaled_to(sum.parts[part], scale.parts[part]);
+    return sum;
+  }
 
   native::DotSum<kMaxCode> parts[kParts];
 };

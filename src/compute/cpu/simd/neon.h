@@ -15,7 +15,7 @@ using Word = uint32_t __attribute__((vector_size(16)));
 
 constexpr int kFloatTileRows = 6;
 constexpr int float_tile_panels(int rows) { return rows <= 1 ? 4 : rows <= 3 ? 2 : 1; }
-constexpr int byte_tile_rows(int /*max_code*/) { return 4; }
+constexpr int kByteTileRows = 4;
 constexpr int kByteTilePanels = 1;
 constexpr int kStreams = 1;
 
@@ -97,8 +97,9 @@ struct DotSum {
     sum = (Word)vdotq_s32((int32x4_t)sum, (int8x16_t)codes.bytes, (int8x16_t)inputs);
   }
   BENTHIC_INLINE Word total() const { return sum; }
+  BENTHIC_INLINE Word add_scaled_to(Word other, Word scale) const { return other + sum * scale; }
 
-  Word sum;
+  Word sum{};
 };
 
 }  // namespace benthic::cpu::BENTHIC_TABLE::native

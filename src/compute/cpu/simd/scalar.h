@@ -19,7 +19,7 @@ using Word = uint32_t;
 // How much of a product stays in registers at once: panels of 16 outputs by rows of inputs.
 constexpr int kFloatTileRows = 1;
 constexpr int float_tile_panels(int /*rows*/) { return 1; }
-constexpr int byte_tile_rows(int /*max_code*/) { return 1; }
+constexpr int kByteTileRows = 1;
 constexpr int kByteTilePanels = 1;
 // Panels that one thread reads side by side when decoding.
 constexpr int kStreams = 1;
@@ -88,6 +88,7 @@ struct Codes {
 };
 
 // An exact sum of codes times signed bytes from -127 to 127. It takes at most eight steps, numbered from zero.
+// It starts from zero unless begin() is called.
 // Codes above 127 always stand for code - 128, so with them `start` is -128 times the sum of all the signed bytes.
 template <int kMaxCode>
 struct DotSum {
@@ -98,8 +99,10 @@ struct DotSum {
     }
   }
   Word total() const { return sum; }
+  // The scale is signed, and fits in 16 bits.
+  Word add_scaled_to(Word other, Word scale) const { return other + sum * scale; }
 
-  Word sum;
+  Word sum{};
 };
 
 }  // namespace benthic::cpu::BENTHIC_TABLE::native

@@ -29,8 +29,14 @@ BENTHIC_INLINE Words signed_quad(const uint8_t* codes, Words levels, Words signs
 }
 
 BENTHIC_INLINE void iq2_octet(Words entry, Words signs, int first_sign, Words (&out)[2]) {
+#ifdef BENTHIC_BITS_TO_NIBBLES
+  BENTHIC_EACH_PART entry.parts[part] |= native::bits_to_nibbles(signs.parts[part], first_sign);
+  out[0] = look_up_bytes(kIq2Codes, entry & 0x0f0f0f0f);
+  out[1] = look_up_bytes(kIq2Codes, (entry >> 4) & 0x0f0f0f0f);
+#else
   out[0] = signed_quad(kIq2Codes, entry & 0x0f0f0f0f, signs, first_sign);
   out[1] = signed_quad(kIq2Codes, (entry >> 4) & 0x0f0f0f0f, signs, first_sign + 4);
+#endif
 }
 
 template <int kWords>

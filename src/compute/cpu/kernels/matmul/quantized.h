@@ -12,6 +12,9 @@
 //   group_scale(g)      a signed integer
 //   offset_pair(p)      the offsets of groups 2p and 2p + 1, in the two halves of a word
 
+#include <type_traits>
+
+#include "compute/cpu/kernels/crossed.h"
 #include "compute/cpu/kernels/tiles.h"
 
 namespace benthic::cpu::BENTHIC_TABLE {
@@ -57,7 +60,10 @@ struct Packed {
   BENTHIC_INLINE Words loose_byte() const { return load_signed_bytes(bytes + kWords * 64) & 0xff; }
 
   const std::byte* bytes;
-  const std::byte* ahead;  // as many bytes, needed later, which are requested while these are unpacked
+  // As many bytes, needed later, which are requested while these are unpacked. They may lie in several runs.
+  const std::byte* ahead;
+  int runs = 1;  // known when compiling
+  size_t run_bytes = 0;
 };
 
 BENTHIC_INLINE Floats negated(Floats values) { return from_bits(bits_of(values) ^ splat_word(0x80000000)); }
@@ -71,7 +77,7 @@ BENTHIC_INLINE void unpack_octet(const Type& block, int octet, Words (&out)[2]) 
   constexpr int kLines = (Type::kBytes + kCacheLine - 1) / kCacheLine;
   constexpr int kOctets = Type::kShape.values / 8;
   BENTHIC_UNROLL for (int line = octet * kLines / kOctets; line < (octet + 1) * kLines / kOctets; ++line) {
-    __builtin_prefetch(block.ahead + line * kCacheLine);
+    __builtin_prefetch(block.ahead + line % block.runs * block.run_bytes + line / block.runs * kCacheLine);
   }
   if constexpr (requires { block.quad(0); }) {
     out[0] = block.quad(2 * octet);
@@ -98,7 +104,7 @@ BENTHIC_INLINE Floats add_packed_block(const Type& block, const InputBlock<Type:
   Words products = splat_word(0);
   BENTHIC_UNROLL for (int group = 0; group < kShape.values / kShape.group; ++group) {
     DotSum<kShape.max_code> dot;
-    dot.begin(zero_correction<kShape>(input, group));
+    if constexpr (kShape.zero != 0) dot.begin(zero_correction<kShape>(input, group));
     BENTHIC_UNROLL for (int step = 0; step < kShape.group / 4; step += 2) {
       const int quad = group * kShape.group / 4 + step;
       Words codes[2];
@@ -111,7 +117,7 @@ BENTHIC_INLINE Floats add_packed_block(const Type& block, const InputBlock<Type:
     if constexpr (kShape.values == kShape.group) {
       products = dot.total();
     } else {
-      products = products + dot.total() * block.group_scale(group);
+      products = dot.add_scaled_to(products, block.group_scale(group));
     }
   }
   return add_block(block, input, products, sum);
@@ -125,9 +131,17 @@ void multiply_one(const MatmulTask& shared) {
   const int blocks = task.columns / Type::kShape.values;
   const int panels = (task.rows + kPanelRows - 1) / kPanelRows;
   const int stream_panels = (panels + native::kStreams - 1) / native::kStreams;
-  // Rows in place are read across, so what they need next is the following panel.
-  const size_t fetch_distance = task.in_place ? kPanelRows * task.row_bytes : 4096 / native::kStreams;
+  // Rows in place are read across, so what they need next is the following panel. A packed block is not read in order,
+  // so all of it must have been requested by its turn.
+  const size_t fetch_distance =
+      task.in_place ? kPanelRows * task.row_bytes : greater(4096 / native::kStreams, Type::kBytes);
   alignas(64) std::byte buffer[Type::kBytes];
+  // The start of every stream at once, since a task may be only a few panels long.
+  for (size_t at = 0; native::kStreams > 1 && !task.in_place && at < fetch_distance; at += kCacheLine) {
+    for (int panel = 0; panel < panels; panel += stream_panels) {
+      __builtin_prefetch(task.weights + panel * kPanelRows * task.row_bytes + at);
+    }
+  }
   for (int first = 0; first < stream_panels; ++first) {
     const int streams = native::kStreams == 1 ? 1 : (panels - first + stream_panels - 1) / stream_panels;
     Floats sums[native::kStreams];
@@ -135,9 +149,18 @@ void multiply_one(const MatmulTask& shared) {
     for (int index = 0; index < blocks; ++index) {
       _Pragma("GCC unroll 1") for (int stream = 0; stream < streams; ++stream) {
         const std::byte* panel = task.weights + (first + stream * stream_panels) * kPanelRows * task.row_bytes;
-        const Type block =
-            packed_block<Type>(task, panel, index, panel + index * Type::kBytes + fetch_distance, buffer);
-        sums[stream] = add_packed_block(block, input[index], sums[stream]);
+        Type block = packed_block<Type>(task, panel, index, panel + index * Type::kBytes + fetch_distance, buffer);
+        if constexpr (Type::kShape.values == 256 && native::kStreams > 1) {
+          // One block is too long for the other streams to wait, so each requests its share of all their next ones.
+          const bool shared_out = streams == native::kStreams && !task.in_place;
+          const size_t stream_bytes = stream_panels * kPanelRows * task.row_bytes;
+          block.runs = native::kStreams;
+          block.run_bytes = shared_out ? stream_bytes : Type::kBytes / native::kStreams;
+          if (shared_out) block.ahead += stream * (Type::kBytes / native::kStreams - stream_bytes);
+        }
+        const auto* inputs = input + index;
+        asm volatile("" : "+r"(inputs));  // or the streams would share a copy of the block, made on the stack
+        sums[stream] = add_packed_block(block, *inputs, sums[stream]);
       }
     }
     for (int stream = 0; stream < streams; ++stream) {
@@ -150,9 +173,14 @@ void multiply_one(const MatmulTask& shared) {
 // A block with nothing left to unpack. Types of one shape share it, and with it their tiles.
 template <BlockShape kBlockShape>
 struct WideBlock {
+  using Input = InputBlock<kBlockShape.values>;
   static constexpr BlockShape kShape = kBlockShape;
+  static constexpr int kBlockValues = kShape.values;
   static constexpr int kGroups = kShape.values / kShape.group;
   static constexpr int kOffsetsAt = kGroups > 1 ? 1 + kGroups : 1;
+
+  // Where a row's Inputs start, in bytes.
+  static constexpr size_t first_input(int /*row_blocks*/) { return 0; }
 
   template <class Type>
   BENTHIC_INLINE void unpack(const Type& block) {
@@ -174,9 +202,10 @@ struct WideBlock {
     }
   }
 
-  BENTHIC_INLINE Codes<kShape.max_code> codes(ptrdiff_t quad) const { return quads[quad]; }
+  // Part by part, because g++ copies the whole through the stack.
+  BENTHIC_BY_PART(Codes<kShape.max_code>, codes(ptrdiff_t quad) const, quads[quad].parts[part])
   BENTHIC_INLINE Floats scale() const { return from_bits(extras[0]); }
-  BENTHIC_INLINE Words group_scale(ptrdiff_t group) const { return extras[1 + group]; }
+  BENTHIC_INLINE Words group_scale(ptrdiff_t group) const { return load_words(&extras[1 + group]); }
   BENTHIC_INLINE Floats offset() const { return from_bits(extras[kOffsetsAt]); }
   BENTHIC_INLINE Words offset_pair(int pair) const { return extras[kOffsetsAt + 1 + pair]; }
 
@@ -184,17 +213,18 @@ struct WideBlock {
   Words extras[kOffsetsAt + (kShape.offsets ? 1 + kGroups / 2 : 0)];
 };
 
+constexpr int kTileTokens = native::kByteTileRows;
 constexpr int kTilePanels = native::kByteTilePanels;
 constexpr int kTileRows = kTilePanels * kPanelRows;
 using TileSums = Floats[kTilePanels];  // of one token
 
 template <class Wide, int kTokens>
-__attribute__((noinline)) void add_tile(const Wide* panels, int first_block, int blocks, const void* const* rows,
+__attribute__((noinline)) void add_tile(const Wide* panels, size_t first_input, int blocks, const void* const* rows,
                                         Lookahead& lookahead, TileSums* totals) {
   const void* inputs[kTokens];
   Floats sums[kTokens][kTilePanels];
   BENTHIC_UNROLL for (int token = 0; token < kTokens; ++token) {
-    inputs[token] = static_cast<const InputBlock<Wide::kShape.values>*>(rows[token]) + first_block;
+    inputs[token] = static_cast<const std::byte*>(rows[token]) + first_input;
     BENTHIC_UNROLL for (int panel = 0; panel < kTilePanels; ++panel) sums[token][panel] = totals[token][panel];
   }
   byte_tile(panels, blocks, inputs, lookahead, sums);
@@ -203,24 +233,22 @@ __attribute__((noinline)) void add_tile(const Wide* panels, int first_block, int
   }
 }
 
-// Adds the products of some tokens with unpacked blocks, which stand at `first_block` of their rows.
+// Adds the products of some tokens with unpacked blocks, whose inputs start at byte `first_input` of their rows.
 template <class Wide>
-BENTHIC_INLINE void add_tiles(const Wide* panels, int first_block, int blocks, const void* const* inputs, int tokens,
+BENTHIC_INLINE void add_tiles(const Wide* panels, size_t first_input, int blocks, const void* const* inputs, int tokens,
                               Lookahead& lookahead, TileSums* totals) {
-  constexpr int kTileTokens = native::byte_tile_rows(Wide::kShape.max_code);
   for (int token = 0, count = 0; token < tokens; token += count) {
     count = next_tile_rows(tokens - token, kTileTokens);
     with_constant<kTileTokens>(count, [&]<int kTokens>(Constant<kTokens>) {
-      add_tile<Wide, kTokens>(panels, first_block, blocks, inputs + token, lookahead, totals + token);
+      add_tile<Wide, kTokens>(panels, first_input, blocks, inputs + token, lookahead, totals + token);
     });
   }
 }
 
 // Unpacks some blocks of the tile of panels that starts at `row`, and requests as much of the next tile.
 // Where the tile hangs over the end, it is zeros.
-template <class Type>
-__attribute__((noinline)) void unpack_tile(const MatmulTask& task, int row, int first_block, int blocks,
-                                           WideBlock<Type::kShape>* out) {
+template <class Type, class Wide>
+__attribute__((noinline)) void unpack_tile(const MatmulTask& task, int row, int first_block, int blocks, Wide* out) {
   alignas(64) std::byte buffer[Type::kBytes];
   const std::byte* ahead = task.weights + (row + kTileRows) * task.row_bytes + first_block * kTilePanels * Type::kBytes;
   for (int first = row; first < row + kTileRows; first += kPanelRows, out += blocks) {
@@ -244,9 +272,8 @@ constexpr int kFewTokens = 48;
 // weights' requests are spread evenly and the unpacked ones never leave the first-level cache.
 template <class Wide>
 void multiply_few(const MatmulTask& task, TileUnpacker<Wide> unpack) {
-  constexpr int kTileTokens = native::byte_tile_rows(Wide::kShape.max_code);
-  constexpr int kBlocksAtOnce = 256 / Wide::kShape.values;
-  const int blocks = task.columns / Wide::kShape.values;
+  constexpr int kBlocksAtOnce = 256 / Wide::kBlockValues;
+  const int blocks = task.columns / Wide::kBlockValues;
   auto* wide = reinterpret_cast<Wide*>(task.scratch);
   TileSums sums[kFewTokens];
   // The tiles request about two thirds of what the next unpacking would, so memory is busy during both.
@@ -260,7 +287,8 @@ void multiply_few(const MatmulTask& task, TileUnpacker<Wide> unpack) {
       unpack(task, row, first, count, wide);
       const std::byte* next = task.weights + (row + kTileRows) * task.row_bytes + (first + count) * block_bytes;
       Lookahead lookahead{next, next + count * block_bytes, lines};
-      add_tiles(wide, first, count, task.inputs, task.tokens, lookahead, sums);
+      const size_t first_input = Wide::first_input(blocks) + first * sizeof(typename Wide::Input);
+      add_tiles(wide, first_input, count, task.inputs, task.tokens, lookahead, sums);
     }
     for (int token = 0; token < task.tokens; ++token) store_panels(task, token, row, sums[token]);
   }
@@ -269,8 +297,7 @@ void multiply_few(const MatmulTask& task, TileUnpacker<Wide> unpack) {
 // Many tokens: a strip of panels is unpacked once, and every token passes over it while the next strip is fetched.
 template <class Wide>
 void multiply_many(const MatmulTask& task, TileUnpacker<Wide> unpack) {
-  constexpr int kTileTokens = native::byte_tile_rows(Wide::kShape.max_code);
-  const int blocks = task.columns / Wide::kShape.values;
+  const int blocks = task.columns / Wide::kBlockValues;
   const int strip_rows = kTileRows * greater(1, static_cast<int>(kStripBytes / (kTilePanels * blocks * sizeof(Wide))));
   for (int first = 0; first < task.rows; first += strip_rows) {
     const int end = lesser(first + strip_rows, task.rows);
@@ -284,8 +311,11 @@ void multiply_many(const MatmulTask& task, TileUnpacker<Wide> unpack) {
     for (int token = 0, tokens = 0; token < task.tokens; token += tokens) {
       tokens = next_tile_rows(task.tokens - token, kTileTokens);
       for (int row = first; row < end; row += kTileRows) {
-        TileSums sums[kTileTokens] = {};
-        add_tiles(tile(row), 0, blocks, task.inputs + token, tokens, lookahead, sums);
+        TileSums sums[kTileTokens];
+        BENTHIC_UNROLL for (TileSums& of_token : sums) { BENTHIC_UNROLL for (Floats& sum : of_token) sum = splat(0); }
+        with_constant<kTileTokens>(tokens, [&]<int kTokens>(Constant<kTokens>) {
+          add_tile<Wide, kTokens>(tile(row), Wide::first_input(blocks), blocks, task.inputs + token, lookahead, sums);
+        });
         for (int at = 0; at < tokens; ++at) store_panels(task, token + at, row, sums[at]);
       }
     }
@@ -295,8 +325,17 @@ void multiply_many(const MatmulTask& task, TileUnpacker<Wide> unpack) {
 template <class Type>
 void multiply(const MatmulTask& task) {
   if (task.tokens == 1) return multiply_one<Type>(task);
-  if (task.tokens <= kFewTokens) return multiply_few(task, unpack_tile<Type>);
-  multiply_many(task, unpack_tile<Type>);
+  constexpr BlockShape kShape = Type::kShape;
+#ifdef BENTHIC_NO_BYTE_DOT
+  // Small codes are faster as bytes, and for middling ones only many tokens repay the longer unpacking.
+  using Many = std::conditional_t<(kShape.max_code > 31), CrossedBlock<kShape.values>, WideBlock<kShape>>;
+  using Few = std::conditional_t<(kShape.max_code > 127), Many, WideBlock<kShape>>;
+#else
+  using Many = WideBlock<kShape>;
+  using Few = Many;
+#endif
+  if (task.tokens <= kFewTokens) return multiply_few(task, unpack_tile<Type, Few>);
+  multiply_many(task, unpack_tile<Type, Many>);
 }
 
 template <class Type>
