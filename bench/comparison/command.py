@@ -11,7 +11,7 @@ from pathlib import Path
 from .engines import Runner
 from .models import ModelFolder
 from .results import Results
-from .rows import BASELINE, IK, LLAMA, OURS, SUITES, own_rows, peer_rows
+from .rows import BASELINE, IK, LLAMA, OURS, SUITES, bandwidth_rows, own_rows, peer_rows
 from .schedule import Schedule
 from .tables import Report
 
@@ -44,6 +44,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--pairs", type=_count, default=30, help="repetitions of benthic against itself (default: 30)")
     add("--margin", type=float, default=1.2, help="drop peer flags slower than the best by this factor (default: 1.2)")
     add("--synthetic-depth", action="store_true", help="fill benthic's depths with random values; labels the rows")
+    add("--skip-fill", action="store_true", help="do not compute the peers' depths, which leaves their KV zero")
+    add("--without", action="append", default=[], metavar="PATTERN", help="such as 'prefill@* llama.cpp -fa 0*'")
+    add("--plot", type=Path, metavar="FILE.svg", help="draw the suite 'plot'; needs matplotlib")
     return parser
 
 
@@ -69,12 +72,22 @@ def _programs(arguments: argparse.Namespace) -> dict[str, Path]:
     return programs
 
 
+def _skip_library(benthic: Path) -> Path:
+    library = benthic.parent / "bench/libskip_graphs.so"
+    if not library.is_file():
+        raise ValueError(f"--skip-fill needs {library}; build the target skip_graphs")
+    if {" ", ":"} & set(str(library)):
+        raise ValueError(f"LD_PRELOAD cannot name {library}; build in a folder without spaces or colons")
+    return library
+
+
 def _matches(name: str, patterns: list[str]) -> bool:
     return any(fnmatch(name, pattern) or fnmatch(name, f"{pattern}/*") for pattern in patterns)
 
 
 def _compare(arguments: argparse.Namespace) -> None:
     names = [row.name for row in peer_rows()] + [row.name for row in own_rows()]
+    names += [row.name for row in bandwidth_rows()]
     for pattern in arguments.rows + arguments.skip:
         if not any(_matches(name, [pattern]) for name in names):
             raise ValueError(f"no row matches '{pattern}'; --list prints their names")
@@ -85,13 +98,20 @@ def _compare(arguments: argparse.Namespace) -> None:
 
     beside = [row for row in peer_rows() if row.name in chosen]
     alone = [row for row in own_rows() if row.name in chosen]
+    shares = [row for row in bandwidth_rows() if row.name in chosen]
+    if arguments.plot:
+        from .plot import draw  # only this flag needs matplotlib
+
+        if not arguments.plot.parent.is_dir():
+            raise ValueError(f"there is no folder {arguments.plot.parent} for the plot")
     results = Results(arguments.results, _processor_name(), arguments.threads)
     if not arguments.print:
         programs = _programs(arguments)
+        library = _skip_library(programs[OURS]) if arguments.skip_fill else None
         arguments.results.parent.mkdir(parents=True, exist_ok=True)
         results.add([])  # a file that cannot be written is refused now, not after the first depth
         schedule = Schedule(
-            Runner(programs, arguments.threads, arguments.synthetic_depth),
+            Runner(programs, arguments.threads, arguments.synthetic_depth, library),
             results,
             ModelFolder(arguments.models.absolute(), programs[OURS]),
             rounds=arguments.rounds,
@@ -99,11 +119,15 @@ def _compare(arguments: argparse.Namespace) -> None:
             repetitions=arguments.repetitions,
             pairs=arguments.pairs,
             margin=arguments.margin,
+            without=arguments.without,
         )
+        schedule.run_bandwidth_rows(shares)
         schedule.run_peer_rows(beside)
         schedule.run_own_rows(alone)
     report = Report(results)
-    print(report.text(beside, alone))
+    print(report.text(beside, alone, shares))
+    if arguments.plot:
+        draw(results, [row for row in peer_rows() if row.suite == "plot"], arguments.plot)
     if report.failures:
         sys.exit(1)
 
@@ -111,7 +135,7 @@ def _compare(arguments: argparse.Namespace) -> None:
 def main() -> None:
     try:
         _compare(_parser().parse_args())
-    except (OSError, ValueError, subprocess.CalledProcessError) as error:
+    except (OSError, ValueError, ModuleNotFoundError, subprocess.CalledProcessError) as error:
         sys.exit(f"compare: {error}")
     except KeyboardInterrupt:
         sys.exit("compare: interrupted; the same command goes on from here")

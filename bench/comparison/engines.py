@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import math
+import os
 import shlex
 import statistics
 import subprocess
@@ -16,6 +18,8 @@ from .rows import DECODE, IK, LLAMA, PREFILL, PREFILL_TOKENS, Test
 Samples = dict[Test, list[float]]  # tokens a second
 
 DECODE_TOKENS = 32
+DEEP_DECODE_TOKENS = 16
+DEEP_FROM = 8192
 
 
 class EngineError(Exception):
@@ -42,6 +46,20 @@ class Setup:
         return " ".join(flags)
 
 
+@dataclass(frozen=True)
+class Skipping:
+    """Which of a peer's graphs skip_graphs.cpp leaves out: in each of `periods`, `run` run, `skip` do not, `rest` do."""
+
+    run: int
+    skip: int
+    rest: int
+    periods: int = 1
+
+    @property
+    def period(self) -> int:
+        return self.run + self.skip + self.rest
+
+
 PEER_SETUPS = (
     Setup(IK),
     Setup(LLAMA),
@@ -51,6 +69,7 @@ PEER_SETUPS = (
     Setup(IK, "q8_0", "q8_0"),
     Setup(LLAMA, "q8_0", "q8_0"),
     Setup(IK, "q8_0"),
+    Setup(IK, "q8_0", flash_attention=False),
     Setup(LLAMA, "q8_0", flash_attention=False),  # quantised values need flash attention
 )
 
@@ -61,6 +80,14 @@ def _join(values: Iterable[object]) -> str:
 
 def _test_of(row: dict[str, Any]) -> Test:
     return Test(PREFILL if row["n_prompt"] else DECODE, row.get("n_depth", 0), row.get("n_parallel", 1))
+
+
+def _decode_tokens(tests: Sequence[Test]) -> int:
+    return DECODE_TOKENS if min(test.depth for test in tests) < DEEP_FROM else DEEP_DECODE_TOKENS
+
+
+def _json_array(text: str) -> list[dict[str, Any]]:
+    return list(json.loads(text[text.index("[\n") :]))
 
 
 def _json_lines(text: str) -> list[dict[str, Any]]:
@@ -85,16 +112,23 @@ class Runner:
     programs: dict[str, Path]  # for a peer, its llama-bench; its other tools lie beside that
     threads: int
     synthetic_depth: bool = False
+    skip_library: Path | None = None  # with it, the peers do not compute their depths
+
+    def is_synthetic(self, setup: Setup, test: Test) -> bool:
+        skips = self.skip_library is not None and test.parallel == 1
+        return test.depth > 0 and (skips if setup.engine in (LLAMA, IK) else self.synthetic_depth)
 
     def measure(self, setup: Setup, model: Path, tests: Sequence[Test], repetitions: int) -> Samples:
         """Times tests that share one depth, in one process."""
         if setup.engine not in (LLAMA, IK):
             rows = self.benthic(setup, model, tests, repetitions, synthetic=self.synthetic_depth)
-            return {test: samples for (test, _), samples in rows.items()}
+            return {test: row["samples_ts"] for (test, _), row in rows.items()}
         if tests[0].parallel > 1:
             return self._batched_bench(setup, model, tests[0], repetitions)
         if setup.engine == IK and tests[0].depth > 0:
-            return self._sweep_bench(setup, model, tests)
+            if self.skip_library is None:
+                return self._sweep_bench(setup, model, tests)
+            return {test: self._ik_unfilled(setup, model, test, repetitions) for test in tests}
         return self._llama_bench(setup, model, tests, repetitions)
 
     def benthic(
@@ -106,28 +140,52 @@ class Runner:
         *,
         synthetic: bool,
         placements: Sequence[str] = ("packed",),
-    ) -> dict[tuple[Test, str], list[float]]:
+        bandwidth: bool = False,
+    ) -> dict[tuple[Test, str], dict[str, Any]]:
         flags = [*self._test_flags(tests), "-d", _join(test.depth for test in tests), "-r", str(repetitions)]
         flags += ["--parallel", _join(test.parallel for test in tests), "--placement", _join(placements)]
-        flags += ["--no-bandwidth", "-o", "jsonl", *(["--synthetic-depth"] if synthetic else [])]
+        flags += ["-o", "jsonl", *["--synthetic-depth"] * synthetic, *["--no-bandwidth"] * (not bandwidth)]
         output = self._run([str(self.programs[setup.engine]), "bench"], model, [*flags, *setup.flags.split()])
-        return {(_test_of(row), row["load_mode"]): row["samples_ts"] for row in _json_lines(output.stdout)}
+        return {(_test_of(row), row["load_mode"]): row for row in _json_lines(output.stdout)}
 
     def _llama_bench(self, setup: Setup, model: Path, tests: Sequence[Test], repetitions: int) -> Samples:
         # ik_llama.cpp warms up on a single token, so its first repetition stands in for a proper warm-up.
         cold = int(setup.engine == IK)
-        flags = [*self._test_flags(tests), "-r", str(repetitions + cold), "-o", "json", *setup.flags.split()]
+        flags = [*self._test_flags(tests), "-o", "json", *setup.flags.split()]
+        skipping = None
         if tests[0].depth > 0:
             flags += ["-d", str(tests[0].depth), "--no-warmup"]  # filling the depth is the warm-up
-        output = self._run([str(self.programs[setup.engine])], model, flags).stdout
-        return {_test_of(row): row["samples_ts"][cold:] for row in json.loads(output[output.index("[\n") :])}
+        if self.is_synthetic(setup, tests[0]):
+            # A prefill warms up on the fill's first step, and a decode on one more repetition.
+            warm = int(any(test.kind == PREFILL for test in tests))
+            cold = 1 - warm
+            graphs = sum(1 if test.kind == PREFILL else _decode_tokens(tests) for test in tests)
+            skipping = Skipping(warm, math.ceil(tests[0].depth / PREFILL_TOKENS) - warm, graphs * (repetitions + cold))
+        output = self._run([str(self.programs[setup.engine])], model, [*flags, "-r", str(repetitions + cold)], skipping)
+        return {_test_of(row): row["samples_ts"][cold:] for row in _json_array(output.stdout)}
+
+    def _ik_unfilled(self, setup: Setup, model: Path, test: Test, repetitions: int) -> list[float]:
+        steps = math.ceil(test.depth / PREFILL_TOKENS)
+        if test.kind == DECODE:
+            tokens = _decode_tokens([test])
+            flags = ["-p", "0", "-n", "0", "-gp", f"{test.depth},{tokens}", "-w", "0", "-r", str(repetitions + 1)]
+            flags += ["-o", "json", *setup.flags.split()]
+            output = self._run([str(self.programs[IK])], model, flags, Skipping(0, steps, tokens, repetitions + 1))
+            return list(_json_array(output.stdout)[0]["samples_ts"][1:])
+        # A sweep of two rows: one at depth 0, which warms up, and one at the multiple of 512 at or below the depth.
+        last = test.depth // PREFILL_TOKENS
+        flags = ["-c", str((last + 1) * PREFILL_TOKENS), "-ub", str(PREFILL_TOKENS), "--sweep-stride", str(last)]
+        flags += ["-n", "1", "--no-warmup", "--output-format", "jsonl"]
+        skipping = Skipping(2, last - 1, 2)
+        outputs = (self._run_tool("llama-sweep-bench", setup, model, flags, skipping) for _ in range(repetitions))
+        return [_json_lines(output)[-1]["speed_pp"] for output in outputs]
 
     def _sweep_bench(self, setup: Setup, model: Path, tests: Sequence[Test]) -> Samples:
         depth = tests[0].depth
         last = depth // PREFILL_TOKENS
         stride = max(stride for stride in range(1, max(last // 8, 1) + 1) if last % stride == 0)
         flags = ["-c", str((last + 1) * PREFILL_TOKENS), "-ub", str(PREFILL_TOKENS), "--sweep-stride", str(stride)]
-        flags += ["-n", str(DECODE_TOKENS), "--no-warmup", "--output-format", "jsonl"]
+        flags += ["-n", str(_decode_tokens(tests)), "--no-warmup", "--output-format", "jsonl"]
         rows = _json_lines(self._run_tool("llama-sweep-bench", setup, model, flags))
         if not rows or rows[-1]["n_kv"] != last * PREFILL_TOKENS:
             raise EngineError(f"llama-sweep-bench did not end at depth {last * PREFILL_TOKENS}")
@@ -148,24 +206,36 @@ class Runner:
     @staticmethod
     def _test_flags(tests: Sequence[Test]) -> list[str]:
         kinds = {test.kind for test in tests}
-        return ["-p", str(PREFILL_TOKENS * (PREFILL in kinds)), "-n", str(DECODE_TOKENS * (DECODE in kinds))]
+        return ["-p", str(PREFILL_TOKENS * (PREFILL in kinds)), "-n", str(_decode_tokens(tests) * (DECODE in kinds))]
 
-    def _run_tool(self, tool: str, setup: Setup, model: Path, flags: list[str]) -> str:
+    def _run_tool(
+        self, tool: str, setup: Setup, model: Path, flags: list[str], skipping: Skipping | None = None
+    ) -> str:
         """The tools other than llama-bench spell the flags differently, and print to either stream."""
         flags = [*flags, "-fa", "on" if setup.flash_attention else "off", "-ctk", setup.keys, "-ctv", setup.values]
         if setup.engine == IK and setup.repack:
             flags.append("-rtr")
-        output = self._run([str(self.programs[setup.engine].with_name(tool))], model, flags)
+        output = self._run([str(self.programs[setup.engine].with_name(tool))], model, flags, skipping)
         return output.stdout + "\n" + output.stderr
 
-    def _run(self, program: list[str], model: Path, flags: list[str]) -> subprocess.CompletedProcess[str]:
+    def _run(
+        self, program: list[str], model: Path, flags: list[str], skipping: Skipping | None = None
+    ) -> subprocess.CompletedProcess[str]:
         command = [*program, "-m", str(model), "-t", str(self.threads), *flags]
         print(shlex.join(command), file=sys.stderr, flush=True)
+        environment = dict(os.environ)
+        if skipping:
+            environment["LD_PRELOAD"] = f"{self.skip_library} {environment.get('LD_PRELOAD', '')}"
+            environment["SKIP_GRAPHS"] = f"{skipping.run} {skipping.skip} {skipping.period}"
         # Some of the peers' tools leave a log in the working folder.
         output = subprocess.run(
-            command, capture_output=True, text=True, errors="replace", check=False, cwd=model.parent
+            command, capture_output=True, text=True, errors="replace", check=False, cwd=model.parent, env=environment
         )
         if output.returncode != 0:
             last_line = (output.stderr.strip().splitlines() or ["no message"])[-1]
             raise EngineError(f"exit status {output.returncode}: {last_line}")
+        if skipping:
+            expected = f"skipped {skipping.skip * skipping.periods} of {skipping.period * skipping.periods} graphs"
+            if expected not in output.stderr.splitlines():
+                raise EngineError(f"it should have {expected}; build it with shared libraries, or omit --skip-fill")
         return output

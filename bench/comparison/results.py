@@ -22,6 +22,8 @@ class Record:
     error: str = ""
     synthetic: bool = False
     placement: str = "packed"
+    step_bytes: int = 0  # that a decode step must read, where the bandwidth was measured
+    bandwidth: float = 0  # bytes a second
 
     @property
     def beside_peers(self) -> bool:

@@ -20,7 +20,9 @@ SLICE = "flash-slice"
 
 SUITES = {
     "basic": "Real weights beside llama.cpp",
+    "bandwidth": "Decode as a share of the memory's bandwidth",
     "depth": "Dense models beside the faster peer",
+    "plot": "Decode beside each peer",
     "types": "Every other tensor type beside llama.cpp",
     "families": "Long-context families beside the faster peer",
     "parallel": "Eight sequences at once",
@@ -47,14 +49,14 @@ class PeerRow:
     suite: str
     model: str
     test: Test
-    target: float
+    target: float | None
     peers: tuple[str, ...] = (LLAMA, IK)
     kv: str = "f16"
     flags_from: str = ""  # a model of the same shape, whose best peer flags are taken to be this one's
 
     @property
     def name(self) -> str:
-        return f"{self.suite}/{self.model}/{self.test}/{self.kv}"
+        return f"{self.suite}/{self.model}/{self.test}/{self.peers[0] if self.suite == 'plot' else self.kv}"
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,25 @@ class OwnRow:
         return f"{self.suite}/{self.model}/{self.test}/{self.reference}" + ("/synthetic" if self.synthetic else "")
 
 
+@dataclass(frozen=True)
+class BandwidthRow:
+    """The bytes that benthic's decode must read in a second, over what the same process can read at best."""
+
+    model: str
+    test: Test
+    target: float
+    suite: str = "bandwidth"
+
+    @property
+    def name(self) -> str:
+        return f"{self.suite}/{self.model}/{self.test}"
+
+
+def bandwidth_rows() -> list[BandwidthRow]:
+    models = (SMOL_135, QWEN_Q8, QWEN_Q4)
+    return [BandwidthRow(model, Test(DECODE, depth), 0.8) for model in models for depth in (0, 2048, 8192, 32768)]
+
+
 def peer_rows() -> list[PeerRow]:
     rows = [
         PeerRow("basic", model, Test(kind, depth), 1.0, (LLAMA,))
@@ -83,15 +104,20 @@ def peer_rows() -> list[PeerRow]:
     ]
 
     for model in (SMOL_135, QWEN_Q8, QWEN_Q4, "smol1700-q4_k_m"):
-        rows.append(PeerRow("depth", model, Test(DECODE), 1.25 if model.endswith("q4_k_m") else 1.1))
-        rows.append(PeerRow("depth", model, Test(PREFILL), 1.2))
+        four_bits = model.endswith("q4_k_m")
+        rows.append(PeerRow("depth", model, Test(DECODE), 1.25 if four_bits else 1.1))
+        rows.append(PeerRow("depth", model, Test(PREFILL), 1.4 if four_bits else 1.3))
         if model == "smol1700-q4_k_m":
             continue
-        rows.append(PeerRow("depth", model, Test(PREFILL, 8192), 1.1))
-        depths, targets = ((8192, 32768), (1.8, 2.3)) if model == SMOL_135 else ((8192,), (1.45, 1.9))
-        for depth in depths:
-            for kv, target in zip(("f16", "q8_0"), targets, strict=True):
-                rows.append(PeerRow("depth", model, Test(DECODE, depth), target, kv=kv))
+        rows.append(PeerRow("depth", model, Test(PREFILL, 8192), 1.2))
+        rows.append(PeerRow("depth", model, Test(PREFILL, 8192), 1.4, kv="q8_0"))
+        wide, narrow = (1.8, 2.8) if model == SMOL_135 else (1.45, 2.2)
+        for depth in (8192, 32768):
+            rows.append(PeerRow("depth", model, Test(DECODE, depth), wide))
+            rows.append(PeerRow("depth", model, Test(DECODE, depth), narrow, kv="q8_0"))
+
+    for depth in (0, 2048, 4096, 8192, 16384, 32768):
+        rows += [PeerRow("plot", SMOL_135, Test(DECODE, depth), None, (peer,)) for peer in (IK, LLAMA)]
 
     rows.append(PeerRow("parallel", SMOL_135, Test(DECODE, 2048, 8), 2.5))
 
@@ -109,7 +135,7 @@ def peer_rows() -> list[PeerRow]:
 
 
 def own_rows() -> list[OwnRow]:
-    rows = [OwnRow("parallel", SMOL_135, Test(DECODE, 2048, 8), Test(DECODE, 2048), 1.8)]
+    rows = [OwnRow("parallel", SMOL_135, Test(DECODE, 2048, 8), Test(DECODE, 2048), 2.1)]
     for kind, depth, reference, target in (
         (DECODE, 132000, 4096, 0.85),
         (DECODE, 132000, 55000, 0.9),

@@ -11,7 +11,7 @@ from typing import TypeVar
 from .engines import EngineError, Runner, Samples, Setup
 from .models import ModelFolder
 from .results import Record, Results
-from .rows import BASELINE, DECODE, IK, LLAMA, OURS, PREFILL, OwnRow, PeerRow, Test
+from .rows import BASELINE, DECODE, OURS, PREFILL, BandwidthRow, OwnRow, PeerRow, Test
 from .shortlist import eligible, shortlist, worth_probing
 
 Item = TypeVar("Item")
@@ -41,6 +41,7 @@ class Schedule:
     repetitions: int
     pairs: int
     margin: float
+    without: list[str]  # patterns of peer setups
 
     @cached_property
     def builds(self) -> dict[str, str]:
@@ -71,21 +72,45 @@ class Schedule:
                 self._record_failure(setup, model, tests, purpose, error)
                 continue
             blank = self._record(setup, model, tests[0], purpose, synthetic)
-            self.results.add([replace(blank, test=key[0], placement=key[1], samples=found[key]) for key in found])
+            self.results.add(
+                [replace(blank, test=key[0], placement=key[1], samples=found[key]["samples_ts"]) for key in found]
+            )
+
+    def run_bandwidth_rows(self, rows: list[BandwidthRow]) -> None:
+        setup, synthetic = Setup(OURS), self.runner.synthetic_depth
+        for group in grouped(rows, lambda row: row.model):
+            model, purpose, tests = group[0].model, group[0].suite, [row.test for row in group]
+            if all(self._has(setup, model, test, purpose, synthetic) for test in tests):
+                continue
+            try:
+                path = self.models.path(model)
+                found = self.runner.benthic(setup, path, tests, self.repetitions, synthetic=synthetic, bandwidth=True)
+                if not all(row["bandwidth"] for row in found.values()):
+                    raise EngineError("too little memory is free to measure the bandwidth")
+            except EngineError as error:
+                self._record_failure(setup, model, tests, purpose, error)
+                continue
+            for (test, _), row in found.items():
+                fields = {name: row[name] for name in ("step_bytes", "bandwidth")}
+                blank = self._record(setup, model, test, purpose, synthetic)
+                self.results.add([replace(blank, samples=row["samples_ts"], **fields)])
 
     def _run_stage(self, rows: list[PeerRow]) -> None:
         """`rows` share a model, a depth and a number of sequences."""
         model, test = rows[0].model, rows[0].test
-        if test.depth * test.parallel >= PROBE_FROM:
+        fills = test.depth > 0 and (self.runner.skip_library is None or test.parallel > 1)
+        if fills and test.depth * test.parallel >= PROBE_FROM:
             self._probe(rows)
         rounds = self.deep_rounds if test.depth > 0 or rows[0].flags_from else self.rounds
         for number in range(rounds):
             peers: Plan = {}
             ours: Plan = {}
             for row in rows:
-                for setup in shortlist(self.results, row, eligible(row, self.builds), self.margin):
+                for setup in shortlist(self.results, row, eligible(row, self.builds, self.without), self.margin):
                     # Once the depth is filled, decode costs next to nothing.
-                    peers.setdefault(setup, set()).update({row.test, replace(row.test, kind=DECODE)})
+                    peers.setdefault(setup, set()).update(
+                        {row.test, replace(row.test, kind=DECODE) if fills else row.test}
+                    )
                 for engine in (name for name in (OURS, BASELINE) if name in self.builds):
                     ours.setdefault(Setup(engine, row.kv, row.kv), set()).add(row.test)
             # Our turn comes between the peers', and each round reverses the order, so that drift favours nobody.
@@ -98,7 +123,7 @@ class Schedule:
         """Gives every candidate that has never left depth 0 two shallow depths, for the shortlist to go by."""
         plans: dict[int, Plan] = {}
         for row in rows:
-            setups = worth_probing(self.results, row, eligible(row, self.builds))
+            setups = worth_probing(self.results, row, eligible(row, self.builds, self.without))
             for setup in setups if len(setups) > 1 else []:
                 known = self.results.depths(row.model, setup, row.test)
                 if any(known):
@@ -112,7 +137,7 @@ class Schedule:
                 self._measure(setup, rows[0].model, tests, "round 1", min(self.repetitions, 2 if slow else 3))
 
     def _measure(self, setup: Setup, model: str, tests: set[Test], purpose: str, repetitions: int) -> None:
-        synthetic = self.runner.synthetic_depth and setup.engine not in (LLAMA, IK) and min(tests).depth > 0
+        synthetic = self.runner.is_synthetic(setup, min(tests))
         missing = sorted(test for test in tests if not self._has(setup, model, test, purpose, synthetic))
         if not missing:
             return
@@ -121,7 +146,7 @@ class Schedule:
             found: Samples = self.runner.measure(setup, path, missing, repetitions)
             if not all(found.get(test) for test in missing):
                 raise EngineError("it printed no timing")
-        except (EngineError, ValueError, KeyError) as error:
+        except (EngineError, ValueError, LookupError) as error:
             self._record_failure(setup, model, missing, purpose, error)
             return
         self.results.add(

@@ -3,16 +3,22 @@
 import statistics
 from collections.abc import Collection
 from dataclasses import replace
+from fnmatch import fnmatch
 
 from .engines import PEER_SETUPS, Setup
 from .results import Results
 from .rows import PeerRow, Test
 
 
-def eligible(row: PeerRow, engines: Collection[str]) -> list[Setup]:
-    """The setups of the row's peers whose KV is at least as precise as ours."""
+def eligible(row: PeerRow, engines: Collection[str], without: Collection[str] = ()) -> list[Setup]:
+    """The setups of the row's peers whose KV is at least as precise as ours, less those that a pattern leaves out."""
     peers = [setup for setup in PEER_SETUPS if setup.engine in row.peers and setup.engine in engines]
-    return [setup for setup in peers if setup.keys in ("f16", row.kv)]
+    return [
+        setup
+        for setup in peers
+        if setup.keys in ("f16", row.kv)
+        and not any(fnmatch(f"{row.test} {setup.engine} {setup.flags}", pattern) for pattern in without)
+    ]
 
 
 def _seconds(results: Results, model: str, setup: Setup, test: Test) -> float | None:

@@ -3,10 +3,10 @@
 import statistics
 from collections.abc import Sequence
 
-from .engines import DECODE_TOKENS, PEER_SETUPS, Setup
+from .engines import DECODE_TOKENS, DEEP_DECODE_TOKENS, DEEP_FROM, PEER_SETUPS, Setup
 from .models import title
 from .results import Record, Results
-from .rows import BASELINE, OURS, PREFILL_TOKENS, SUITES, OwnRow, PeerRow, Test
+from .rows import BASELINE, IK, LLAMA, OURS, PREFILL_TOKENS, SUITES, BandwidthRow, OwnRow, PeerRow, Test
 from .schedule import own_purpose
 from .shortlist import eligible
 
@@ -42,8 +42,10 @@ def _unpaired(ours: Sequence[float], theirs: Sequence[float]) -> tuple[float, st
     return middle, _ratio(middle, [our / their for our in ours for their in theirs])
 
 
-def _verdict(ratio: float, target: float) -> str:
-    return f"{target:g}, " + ("met" if ratio >= target else "**missed**")
+def _verdict(ratio: float | None, target: float | None) -> str:
+    if target is None:
+        return ""
+    return f"{target:g}" + ("" if ratio is None else ", met" if ratio >= target else ", **missed**")
 
 
 class Report:
@@ -53,13 +55,16 @@ class Report:
         self.failures: dict[str, None] = {}
         self.engines = {record.setup.engine for record in results.records}
 
-    def text(self, peer_rows: list[PeerRow], own_rows: list[OwnRow]) -> str:
+    def text(self, peer_rows: list[PeerRow], own_rows: list[OwnRow], bandwidth_rows: list[BandwidthRow]) -> str:
         parts = []
         for suite, heading in SUITES.items():
             beside = [self._peer_line(row) for row in peer_rows if row.suite == suite]
             alone = [self._own_line(row) for row in own_rows if row.suite == suite]
-            if beside or alone:
+            shares = [self._bandwidth_line(row) for row in bandwidth_rows if row.suite == suite]
+            if beside or alone or shares:
                 parts.append(f"### {heading}")
+            if shares:
+                parts.append(_table(["Model", "Test", "Speed", "GB/s", "Of GB/s", "Share", "Target"], shares))
             if beside:
                 header = ["Model", "Test", "benthic", "Peer", "Its best flags", "Ratio", "Target"]
                 parts.append(_table(header + ["To baseline"] * (BASELINE in self.engines), beside))
@@ -77,9 +82,12 @@ class Report:
         builds = {record.build for record in self.used if record.setup.engine == OURS}
         if len(builds) > 1:
             text += f" The rows come from {len(builds)} builds of benthic."
+        if any(record.synthetic and record.setup.engine in (LLAMA, IK) for record in self.used):
+            text += " The peers' depths were not computed."
         return (
             f"{text}\nSpeeds are medians, in tokens a second, of a prefill of {PREFILL_TOKENS} tokens or a decode of "
-            f"{DECODE_TOKENS}.\nBrackets hold the middle half of the ratios between single samples."
+            f"{DECODE_TOKENS} ({DEEP_DECODE_TOKENS} from depth {DEEP_FROM:,} on, beside a peer).\n"
+            "Brackets hold the middle half of the ratios between single samples."
         )
 
     def _samples(self, row: PeerRow, setup: Setup) -> list[float]:
@@ -118,11 +126,26 @@ class Report:
             ratio, text = _unpaired(ours, peers[best])
             cells += [text, _verdict(ratio, row.target)]
         else:
-            cells += ["", f"{row.target:g}"]
+            cells += ["", _verdict(None, row.target)]
         if BASELINE in self.engines:
             baseline = self._samples(row, Setup(BASELINE, row.kv, row.kv))
             cells.append(_unpaired(ours, baseline)[1] if ours and baseline else MISSING)
         return cells
+
+    def _bandwidth_line(self, row: BandwidthRow) -> list[str]:
+        wanted = (row.model, row.suite, row.test)
+        found = [each for each in self.results.records if (each.model, each.purpose, each.test) == wanted]
+        if found and found[-1].error:
+            self._note_failure(found[-1])
+        if not found or found[-1].error:
+            return [title(row.model), _describe(row.test), MISSING, "", "", "", _verdict(None, row.target)]
+        record = found[-1]
+        self.used.append(record)
+        shares = [speed * record.step_bytes / record.bandwidth for speed in record.samples]
+        share = statistics.median(shares)
+        cells = [title(row.model), _describe(row.test, record.synthetic and row.test.depth > 0), _speed(record.samples)]
+        cells += [f"{share * record.bandwidth / 1e9:.1f}", f"{record.bandwidth / 1e9:.1f}"]
+        return [*cells, _ratio(share, shares), _verdict(share, row.target)]
 
     def _own_line(self, row: OwnRow) -> list[str]:
         group = [each for each in self.results.records if (each.model, each.purpose) == (row.model, own_purpose(row))]

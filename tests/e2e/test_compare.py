@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from comparison.engines import sweep_samples
@@ -11,7 +12,7 @@ from comparison.engines import sweep_samples
 COMPARE = Path(__file__).parents[2] / "bench" / "compare"
 
 STAND_IN = """#!{python} -S
-import json, sys
+import json, os, sys
 from pathlib import Path
 
 here = Path(sys.argv[0])
@@ -37,7 +38,19 @@ def speed(prefill, depth):
         start, slope = (10, 0.008) if flash else (14, 0.002)
     return (10 if prefill else 1) * 1000 / (start + slope * depth)
 
-if here.name == "llama-sweep-bench":
+def count_graphs(total):
+    if "SKIP_GRAPHS" in os.environ:
+        run, skip, period = map(int, os.environ["SKIP_GRAPHS"].split())
+        skipped = sum(run <= graph % period < run + skip for graph in range(total))
+        print("skipped", skipped, "of", total, "graphs", file=sys.stderr)
+
+repetitions = int(flag("-r", "1"))
+if "-gp" in sys.argv:
+    depth, tokens = map(int, flag("-gp", "").split(","))
+    count_graphs(repetitions * (depth // 512 + tokens))
+    print(json.dumps([dict(n_prompt=depth, samples_ts=[1] + [speed(False, depth)] * (repetitions - 1))], indent=1))
+elif here.name == "llama-sweep-bench":
+    count_graphs(int(flag("-c", "")) // 512 + 2 * int(flag("-n", "")))
     for depth in range(0, int(flag("-c", "")), 512 * int(flag("--sweep-stride", ""))):
         print(json.dumps(dict(n_kv=depth, speed_pp=speed(True, depth), speed_tg=speed(False, depth))))
 elif here.name == "llama-batched-bench":
@@ -45,10 +58,13 @@ elif here.name == "llama-batched-bench":
 else:
     rows = [
         dict(n_prompt=prompt, n_depth=int(depth), n_parallel=int(count), load_mode="packed",
+             step_bytes=10**8 + 25000 * int(depth), bandwidth=0 if "--no-bandwidth" in sys.argv else 25e9,
              samples_ts=[speed(prompt, int(depth)) * int(count) ** 0.5] * int(flag("-r", "")))
         for prompt, tokens in ((512, flag("-p", "")), (0, flag("-n", ""))) if tokens != "0"
         for depth in flag("-d", "0").split(",") for count in flag("--parallel", "1").split(",")
     ]
+    if engine == "llama":
+        count_graphs(int(flag("-d", "0")) // 512 + repetitions * (int(flag("-p", "")) // 512 + int(flag("-n", ""))))
     print("\\n".join(map(json.dumps, rows)) if engine == "ours" else json.dumps(rows, indent=1))
 """
 
@@ -96,7 +112,7 @@ def test_the_ratio_is_to_the_best_setup_whose_kv_is_as_precise_as_ours(compare):
     assert not any(call.startswith("llama") and "-fa 1" in call for call in deep), "the probe should have dropped it"
     filled = [call for call in deep if "-fa off" not in call]
     assert len(filled) == len(set(filled))
-    assert any("-p 512 -n 32" in call and call.startswith("llama") for call in deep)
+    assert any("-p 512 -n 16" in call and call.startswith("llama") for call in deep)
 
 
 def test_a_failed_setup_is_reported_beside_the_rest(compare):
@@ -137,8 +153,62 @@ def test_eight_sequences_are_set_against_one_and_against_the_peers(compare):
     assert "| one sequence | 141.9 | 2.83 " in result.stdout
 
 
+def test_decode_is_set_against_the_bandwidth(compare):
+    result, calls = compare("bandwidth/smol135*")
+    assert len(calls) == 1
+    # 100 MB in 5 ms, and 304.8 MB in 13.192 ms.
+    assert row_of(result, "decode, depth 0") == ["200.0", "20.0", "25.0", "0.80 (0.80 to 0.80)", "0.8, met"]
+    assert row_of(result, "decode, depth 8,192")[1:4] == ["23.1", "25.0", "0.92 (0.92 to 0.92)"]
+
+
+@pytest.fixture
+def skip_library(tmp_path):
+    """The stand-ins count their own graphs, and the loader passes over a file that is no library."""
+    (tmp_path / "ours/bench").mkdir()
+    (tmp_path / "ours/bench/libskip_graphs.so").touch()
+
+
+def test_skipping_the_fill_gives_the_same_ratios_and_says_so(compare, skip_library):
+    result, calls = compare("depth/smol135*", "--skip-fill", "--without", "* ik_llama.cpp -fa 0*")
+    assert result.returncode == 0, result.stdout
+    assert "The peers' depths were not computed." in result.stdout
+    assert row_of(result, "decode, depth 32,768")[2:4] == ["llama.cpp `-fa 0`", "2.11 (2.11 to 2.11)"]
+    assert row_of(result, "decode, depth 32,768, 8-bit KV")[3].startswith("2.67")
+    # 5 + 4.096 ms against 8 + 12.288.
+    assert row_of(result, "prefill, depth 8,192, 8-bit KV")[3:] == ["2.23 (2.23 to 2.23)", "1.4, met"]
+    assert not any("2048" in call for call in calls), "nothing is worth probing"
+
+
+def test_a_peer_that_skips_other_graphs_than_expected_has_failed(compare, skip_library, tmp_path):
+    program = tmp_path / "llama/llama-bench"
+    program.write_text(program.read_text().replace("count_graphs(int(", "count_graphs(1 + int("))
+    result, _ = compare("plot/*/decode@2048/llama.cpp", "--skip-fill")
+    assert result.returncode == 1
+    assert "it should have skipped 4 of 132 graphs" in result.stdout
+
+
+def test_the_plot_has_each_engine_at_its_best_for_each_depth(compare, tmp_path):
+    compare("plot", "--plot", "depth.svg")
+    picture = ElementTree.parse(tmp_path / "depth.svg")
+    assert {"benthic", "llama.cpp", "ik_llama.cpp"} <= {element.text for element in picture.iter()}
+    paths = [element for element in picture.iter() if "stroke: #009e73" in element.get("style", "")]
+    [line] = [element.get("d").split() for element in paths if element.get("d", "").count("L") == 5]
+    heights = [float(value) for value in line[2::3]]
+    # llama.cpp is best with flash attention at depth 0, and without it from 2,048 on.
+    speeds = [1 / 10, *(1 / (14 + 0.002 * depth) for depth in (2048, 4096, 8192, 16384, 32768))]
+    assert [(height - heights[-1]) / (heights[0] - heights[-1]) for height in heights] == pytest.approx(
+        [(speed - speeds[-1]) / (speeds[0] - speeds[-1]) for speed in speeds], abs=1e-4
+    )
+
+
 @pytest.mark.parametrize(
-    ("flags", "cause"), [(["clif"], "no row matches 'clif'"), (["--ik", "nowhere"], "no program at")]
+    ("flags", "cause"),
+    [
+        (["clif"], "no row matches 'clif'"),
+        (["--ik", "nowhere"], "no program at"),
+        (["--skip-fill"], "build the target skip_graphs"),
+        (["--plot", "nowhere/depth.svg"], "no folder nowhere"),
+    ],
 )
 def test_bad_input_is_refused_before_any_run(compare, flags, cause):
     result, calls = compare(*flags)
