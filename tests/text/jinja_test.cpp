@@ -116,6 +116,36 @@ TEST(JinjaLimits, StopEndlessGrowth) {
               HasSubstr("working through 1.0 MiB"));
 }
 
+TEST(JinjaLimits, CountTheWorkInsideOneOperation) {
+  const auto often = [](const std::string& expression) {
+    return "{% set s = '1' * 2000 %}{% set l = [[]] * 1000 %}{% for _ in range(1000) %}{% set x = " + expression +
+           " %}{% endfor %}";
+  };
+  const Limits few_steps{.steps = 100'000};
+  const Limits few_bytes{.bytes = 1 << 20};
+  ASSERT_EQ(failure(often("s"), {.steps = few_steps.steps, .bytes = few_bytes.bytes}), "no error");
+  for (const char* expression :
+       {"s|float", "s|int", "1|tojson(indent=s)", "1|tojson(separators=(s, s))", "l|select|first",
+        "[s.upper, s.lower, s.title, s.strip, s.split, s.find, s.count, s.join]"}) {
+    EXPECT_THAT(failure(often(expression), few_bytes), HasSubstr("working through 1.0 MiB")) << expression;
+  }
+  for (const std::string& source : {
+           often("s|upper"),
+           often("s.rsplit('2')"),
+           std::string("{{ ([[]] * 1000)|map('map', 'abs', *range(1000))|list }}"),
+           repeated("{% with a=1, b=1, c=1, d=1, e=1, f=1, g=1, h=1 %}", 100) + often("[m, m]") +
+               repeated("{% endwith %}", 100),
+       }) {
+    EXPECT_THAT(failure(source, few_steps), HasSubstr("stopped after 100000 steps")) << source.substr(0, 120);
+  }
+}
+
+TEST(JinjaLimits, KeepNamesAndErrorsShort) {
+  EXPECT_EQ(failure("{{ " + std::string(256, 'a') + " }}"), "no error");
+  EXPECT_EQ(failure("{{ " + std::string(257, 'a') + " }}"), "t, line 1: a name is longer than 256 bytes");
+  EXPECT_EQ(failure("{{ raise_exception('a' * 100000) }}"), "t, line 1: " + std::string(2000, 'a') + "...");
+}
+
 TEST(JinjaLimits, StopBeforeTheStackRunsOut) {
   const std::string turns = "{% set ns = namespace(x=[]) %}{% for _ in range(50000) %}";
   for (const std::string& source : {

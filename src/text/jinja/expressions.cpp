@@ -82,8 +82,11 @@ Value Interpreter::evaluate(const Expression& expression, const Scope& scope) {
 }
 
 Value Interpreter::look_up_variable(std::string_view name, const Scope& scope) const {
+  size_t uncounted = 0;  // scopes and names
   for (const Scope* level = &scope; level != nullptr; level = level->outer.get()) {
-    Budget::spend_steps(level->variables.size() / 16);
+    uncounted += 1 + level->variables.size();
+    Budget::spend_steps(uncounted / 16);
+    uncounted %= 16;
     for (const auto& variable : level->variables) {
       if (variable.first == name) return variable.second;
     }

@@ -26,7 +26,7 @@ Value call_string_method(Self self, std::string_view name, Given given) {
 }
 
 MarkedText indentation(const Value& width) {
-  return width.is_string() ? width.text() : repeat(MarkedText(" "), width.integer());
+  return width.is_string() ? to_text(width) : repeat(MarkedText(" "), width.integer());
 }
 
 // transformers replaces Jinja's filter, which sorts keys and escapes HTML, with json.dumps.
@@ -39,6 +39,7 @@ Value tojson(Self self, Given given) {
   if (const Value separators = given.get(2, "separators"); !separators.is_absent()) {
     style.item_separator = get_item(separators, 0).text();
     style.key_separator = get_item(separators, 1).text();
+    Budget::spend_bytes(style.item_separator.size() + style.key_separator.size());
   }
   return to_json(self, style);
 }
@@ -87,6 +88,7 @@ Value escape(Self self, Given) {
 
 template <class Number, class... Base>
 std::optional<Number> parse_number(std::string_view text, Base... base) {
+  Budget::spend_bytes(text.size());
   text = strip(text, Sides::both);
   if (text.starts_with('+')) text.remove_prefix(1);
   Number number = 0;

@@ -129,9 +129,11 @@ MarkedText format_with_percent(const MarkedText& pattern, const Value& operand) 
     if (char second = 0; take(rest, "%", second)) {
       out.append(pattern, percent, percent + 1);
     } else if (const size_t close = rest.starts_with('(') ? rest.find(')') : npos; close != npos) {
-      const Value value = Arguments{.named = operand.map()}.required(0, rest.substr(1, close - 1));
+      const std::string_view name = rest.substr(1, close - 1);
+      const Value* value = operand.map().find_name(name);
+      if (value == nullptr) fail(ErrorKind::invalid_argument, "the argument '{}' is missing", name);
       rest.remove_prefix(close + 1);
-      append_field(out, value, take_percent_specification(rest));
+      append_field(out, *value, take_percent_specification(rest));
     } else {
       if (used == values.size()) fail(ErrorKind::invalid_argument, "too few values for the format string");
       append_field(out, values[used++], take_percent_specification(rest));

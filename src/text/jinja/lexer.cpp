@@ -11,6 +11,8 @@ namespace {
 
 using Kind = Lexeme::Kind;
 constexpr size_t npos = std::string_view::npos;
+// Comparing two names counts as one step.
+constexpr size_t kMaxNameBytes = 256;
 constexpr std::string_view kDigits = "0123456789";
 
 bool is_one_of(char byte, std::string_view choices) { return choices.find(byte) != npos; }
@@ -141,6 +143,7 @@ class Lexer {
       } else if (is_one_of(peek(0), kDigits)) {
         read_number();
       } else if (const size_t size = name_size(); size > 0) {
+        if (size > kMaxNameBytes) fail(ErrorKind::malformed, "a name is longer than {} bytes", kMaxNameBytes);
         add(Kind::name, advance(size));
       } else {
         read_symbol();

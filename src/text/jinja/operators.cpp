@@ -218,6 +218,7 @@ List elements_of(const Value& value) {
     fail(ErrorKind::invalid_argument, "cannot loop over {}", value.type_name());
   }
   Budget::spend_steps(elements.size());
+  Budget::spend_bytes(elements.size() * sizeof(Value));
   return elements;
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "text/jinja/budget.h"
 #include "text/jinja/builtins.h"
 #include "text/jinja/operators.h"
 #include "text/jinja/print.h"
@@ -101,6 +102,7 @@ Value join(Self self, Given given) {
 }
 
 Arguments after_first(size_t count, Given given) {
+  Budget::spend_steps(given.positional.size() + given.named.size());
   const auto first = given.positional.begin() + std::min(count, given.positional.size());
   return {List(first, given.positional.end()), given.named};
 }

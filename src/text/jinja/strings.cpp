@@ -42,6 +42,7 @@ size_t skip_while(std::string_view text, size_t offset, bool spaces) {
 }
 
 MarkedText reversed(const MarkedText& text) {
+  Budget::spend_steps(text.size() / 4);
   MarkedText result;
   for (size_t end = text.size(); end > 0;) {
     const size_t begin = previous_offset(text.bytes(), end);
@@ -126,6 +127,7 @@ MarkedText translate(const MarkedText& text, const std::function<std::optional<s
   for (size_t offset = 0; offset < text.size();) {
     const Character character = character_at(text.bytes(), offset);
     if (const std::optional<std::string> replacement = rewrite(character.code)) {
+      Budget::spend_steps();
       result.append(text, copied, offset);
       result.append(*replacement, text.is_marked(offset));
       copied = offset + character.size;

@@ -46,6 +46,8 @@ Value::Value(Map map, Flavour flavour) : type_(Type::map), flavour_(flavour) {
 Value Value::function(Function body) { return function(std::move(body), {}); }
 
 Value Value::function(Function body, const Value& captured, Flavour flavour) {
+  // Each turn of a loop makes an object, and drops it.
+  if (flavour != Flavour::object) Budget::spend_bytes(2 * kAllocationOverhead);
   Value value;
   value.rise_above(captured);
   value.flavour_ = flavour;
