@@ -55,15 +55,18 @@ Automaton Automaton::any_number_of(const CharacterSet& characters) {
   });
 }
 
+// With the words in order, only a state's last edge can be on the way of the next.
 Automaton Automaton::one_of(std::span<const std::string> words) {
+  constexpr size_t max_letters = 16 * max_states;
   std::vector<State> states(1);
-  for (const std::string& word : words) {
+  for (const std::string_view word : std::set<std::string_view>(words.begin(), words.end())) {
     uint32_t state = 0;
     for (const char32_t character : characters_of(word)) {
-      if (const Edge* edge = edge_for(states[state], character)) {
-        state = edge->target;
+      if (const auto& edges = states[state].edges; !edges.empty() && edges.back().characters.contains(character)) {
+        state = edges.back().target;
         continue;
       }
+      if (states.size() > max_letters) fail(ErrorKind::unsupported, "it lists over {} characters", max_letters);
       const auto target = static_cast<uint32_t>(states.size());
       states[state].edges.push_back({CharacterSet(character), target});
       states.emplace_back();

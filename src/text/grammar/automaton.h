@@ -22,6 +22,7 @@ constexpr uint32_t unbounded = UINT32_MAX;
 class Automaton {
  public:
   static constexpr size_t max_states = 8192;
+  static constexpr size_t max_work = 8'000'000;
 
   struct Edge {
     CharacterSet characters;
@@ -48,6 +49,8 @@ class Automaton {
 
   std::span<const State> states() const { return states_; }
   bool empty() const { return states_.empty(); }
+  // How many edges and ranges were looked at to make it. Much work may leave few states.
+  size_t work() const { return work_; }
   bool matches(std::string_view text) const;
   // For each state, the fewest and the most characters that lead to acceptance.
   std::vector<uint32_t> shortest() const;
@@ -62,6 +65,7 @@ class Automaton {
   std::vector<std::vector<uint32_t>> predecessors() const;
 
   std::vector<State> states_;
+  size_t work_ = 0;
 };
 
 // The texts of an automaton whose length in characters is within bounds. The length is counted, not unrolled.
@@ -97,9 +101,12 @@ Automaton Automaton::explore(Key start, const Expand& expand, size_t limit) {
   std::map<Key, uint32_t> numbers;
   std::vector<const Key*> keys{&numbers.emplace(std::move(start), 0).first->first};
   std::vector<State> states;
+  size_t work = 0;
   while (states.size() < keys.size()) {
     State state;
     state.accepting = expand(*keys[states.size()], [&](CharacterSet characters, Key key) {
+      work += 1 + characters.ranges().size() / 4 + (characters.empty() ? 0 : state.edges.size() / 16);
+      if (work > max_work) fail(ErrorKind::unsupported, "it needs an automaton with too many ways between its states");
       if (characters.empty()) return;
       const auto [entry, is_new] = numbers.try_emplace(std::move(key), static_cast<uint32_t>(keys.size()));
       if (is_new) keys.push_back(&entry->first);
@@ -108,7 +115,9 @@ Automaton Automaton::explore(Key start, const Expand& expand, size_t limit) {
     if (keys.size() > limit) fail(ErrorKind::unsupported, "it needs an automaton of more than {} states", limit);
     states.push_back(std::move(state));
   }
-  return Automaton(std::move(states));
+  Automaton automaton(std::move(states));
+  automaton.work_ = work;
+  return automaton;
 }
 
 }  // namespace benthic::grammar

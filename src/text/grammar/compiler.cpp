@@ -11,6 +11,8 @@ namespace {
 // Anything nested deeper becomes a rule, which keeps the compiler's own stack short.
 constexpr int max_inline_depth = 32;
 constexpr size_t max_copied_literal = 16;
+constexpr size_t max_searched_nodes = 64;
+constexpr size_t max_found_ranges = 128;
 constexpr uint32_t no_rule = UINT32_MAX;
 
 // The possible members of a list. Its count is of the members that are not required, extras included.
@@ -138,27 +140,31 @@ class Compiler {
     const Address body =
         skips_empty ? assembler_.add({Operation::call, rule_for(repeat.body), 0, again}) : use(repeat.body, again);
     std::vector<Address> targets{assembler_.guard_room(repeat.max, body), assembler_.guard(min, unbounded, next)};
-    int budget = 64;
-    assembler_.promise({single_characters(repeat.body, budget), repeat.max, min, head}, targets);
+    assembler_.promise({single_characters(repeat.body), repeat.max, min, head}, targets);
     assembler_.fill_fork(head, targets);
     return !counted && repeat.min == 1 ? body : head;
   }
 
-  // Characters that the node matches on their own; not all of them, if the budget runs out.
-  CharacterSet single_characters(Node node, int& budget) const {
-    const Expression& expression = expressions_[node];
-    if (const auto* one = std::get_if<OneCharacter>(&expression)) return one->characters;
-    CharacterSet found;
-    if (const auto* literal = std::get_if<Literal>(&expression)) {
-      if (literal->bytes.size() == 1 && static_cast<uint8_t>(literal->bytes[0]) < 0x80)
-        found = CharacterSet::of(literal->bytes);
-    } else if (std::holds_alternative<Choice>(expression) || std::holds_alternative<Reference>(expression)) {
-      for (const Node child : children_of(expression)) {
-        if (--budget < 0) break;
-        found = found | single_characters(child, budget);
+  // Characters that the node matches on their own. It looks only so far, and so may miss some.
+  CharacterSet single_characters(Node root) const {
+    std::vector<CharacterSet::Range> found;
+    std::vector<Node> nodes{root};
+    for (size_t index = 0; index < nodes.size(); ++index) {
+      const Expression& expression = expressions_[nodes[index]];
+      const size_t room = max_searched_nodes - nodes.size();
+      if (const auto* one = std::get_if<OneCharacter>(&expression)) {
+        const auto ranges = one->characters.ranges();
+        if (found.size() + ranges.size() <= max_found_ranges) found.insert(found.end(), ranges.begin(), ranges.end());
+      } else if (const auto* literal = std::get_if<Literal>(&expression); literal && literal->bytes.size() == 1) {
+        const auto byte = static_cast<uint8_t>(literal->bytes[0]);
+        if (byte < 0x80) found.push_back({byte, byte});
+      } else if (const auto* choice = std::get_if<Choice>(&expression)) {
+        std::copy_n(choice->alternatives.begin(), std::min(room, choice->alternatives.size()), back_inserter(nodes));
+      } else if (const auto* reference = std::get_if<Reference>(&expression); reference && room > 0) {
+        nodes.push_back(*reference->target);
       }
     }
-    return found;
+    return CharacterSet(std::move(found));
   }
 
   Address write(const Members& members, Address next) {

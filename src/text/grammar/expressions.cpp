@@ -10,6 +10,8 @@ namespace benthic::grammar {
 namespace {
 
 constexpr size_t max_expressions = 1'000'000;
+// A long rule is looked at again whenever one of its parts is settled.
+constexpr size_t max_settling_steps = 32'000'000;
 
 struct Facts {
   bool possible = false;
@@ -102,15 +104,21 @@ void Expressions::settle() {
   const size_t first = std::exchange(settled_, entries_.size());
   std::vector<std::vector<size_t>> parents(entries_.size() - first);
   std::vector<bool> is_queued(parents.size(), true);
+  std::vector<size_t> costs;
   std::deque<size_t> queue;
   for (size_t node = first; node < entries_.size(); ++node) {
-    for (const Node child : children_of(entries_[node].expression)) {
+    const std::vector<Node> children = children_of(entries_[node].expression);
+    costs.push_back(children.size());
+    for (const Node child : children) {
       if (static_cast<size_t>(child) >= first) parents.at(static_cast<size_t>(child) - first).push_back(node);
     }
     queue.push_back(node);
   }
-  for (; !queue.empty(); queue.pop_front()) {
+  for (size_t steps = 0; !queue.empty(); queue.pop_front()) {
     const size_t node = queue.front();
+    if ((steps += costs[node - first]) > max_settling_steps) {
+      fail(ErrorKind::invalid_argument, "the grammar is too complex to compile; split its longest rules");
+    }
     is_queued[node - first] = false;
     Entry& changed = entries_[node];
     const Facts facts = std::visit(Deduction{*this}, changed.expression);

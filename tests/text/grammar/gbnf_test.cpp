@@ -99,6 +99,18 @@ TEST(Gbnf, LongRecursionsAndLargeCountsAreFollowed) {
   EXPECT_TRUE(matches(gbnf(doubling), "aaaa"));
 }
 
+TEST(Gbnf, ALongRuleThatSettlesPartByPartIsRefused) {
+  std::string source = "root ::= r0 | " + repeated("x ", 40'000) + "r0\nx ::= \"x\"\n";
+  std::string all = "all ::= r0";
+  for (int rule = 0; rule < 2000; ++rule) {
+    source += fmt::format("r{} ::= r{}\n", rule, rule + 1);
+    all += fmt::format(" r{}", rule);
+  }
+  source += "r2000 ::= \"a\"\n";
+  EXPECT_TRUE(matches(gbnf(source), "a"));
+  EXPECT_THAT(error_of([&] { gbnf(source + all + repeated(" x", 40'000)); }), HasSubstr("too complex"));
+}
+
 TEST(Gbnf, HopelessAmbiguityIsAnErrorAndChangesNothing) {
   // After n letters, each of the two counts may be anything up to n, for each of 2000 alternatives.
   std::string source = "root ::= \"b\"";

@@ -6,6 +6,7 @@
 #include "support/errors.h"
 #include "text/grammar/builder.h"
 #include "text/grammar/matching.h"
+#include "text/utf8.h"
 
 namespace benthic {
 namespace {
@@ -151,6 +152,29 @@ TEST(JsonSchema, BadAndOversizedSchemasAreRefused) {
   std::string chain = R"({"$ref": "#/0")";
   for (int link = 0; link < 200; ++link) chain += fmt::format(R"(, "{}": {{"$ref": "#/{}"}})", link, link + 1);
   EXPECT_THAT(error_for(chain + R"(, "200": true})"), HasSubstr("more than 128 references"));
+}
+
+TEST(JsonSchema, ALargePartCountsInEveryBranchThatSharesIt) {
+  const std::string text = '"' + std::string(200'000, 'a') + '"';
+  const std::string branches = repeated(R"({"type": ["string", "object"]},)", 1000) + "true";
+  for (const std::string& large : {R"("const": )" + text, R"("required": [)" + text + "]",
+                                   R"("properties": {)" + text + R"(: true}, "additionalProperties": false)"}) {
+    EXPECT_THAT(error_for("{" + large + R"(, "anyOf": [)" + branches + "]}"), HasSubstr("too complex"));
+  }
+  EXPECT_THAT(
+      error_for(R"({"enum": [)" + text + R"(], "allOf": [)" + repeated(R"({"minLength": 1},)", 1000) + "true]}"),
+      HasSubstr("too complex"));
+}
+
+TEST(JsonSchema, AnAutomatonWithTooManyEdgesIsRelaxed) {
+  std::string names;
+  for (char32_t letter = 0x10000; letter < 0x10000 + 20'000; ++letter) {
+    names += '"';
+    append_utf8(names, letter);
+    names += "\",";
+  }
+  const Grammar grammar = Grammar::from_json_schema(R"({"propertyNames": {"not": {"enum": [)" + names + "0]}}}");
+  EXPECT_THAT(grammar.relaxed(), ElementsAre(HasSubstr("too large an automaton")));
 }
 
 TEST(JsonSchema, TaggedObjectsHoldBareStringsAndJson) {

@@ -16,6 +16,7 @@ constexpr size_t max_keys = 4096;
 constexpr size_t max_steps = 2'000'000;
 constexpr size_t max_reports = 32;
 constexpr size_t steps_per_state = 8;
+constexpr size_t steps_per_class = 16;
 constexpr size_t pattern_steps_per_step = 64;
 
 // Comes before parsing: copying a value recurses, and an ordered object is quadratic in its keys.
@@ -133,6 +134,8 @@ const Schema* Document::resolve(const Schema& from, std::string_view reference) 
 
 const Language* Document::pattern(const std::string& source) {
   if (const auto found = patterns_.find(source); found != patterns_.end()) return &found->second;
+  // A class such as \p{L} has hundreds of ranges.
+  spend(steps_per_class * std::ranges::count(source, '{'));
   const Regex regex = parse_regex(source);
   std::string reason;
   size_t steps = 0;
@@ -168,6 +171,7 @@ std::optional<Language> Document::attempt(const std::function<Language()>& make,
     if (reason != nullptr) *reason = error.what();
   }
   spend(steps_per_state * (language ? language->automaton().states().size() : Automaton::max_states));
+  if (language) spend(language->automaton().work() / pattern_steps_per_step);
   return language;
 }
 

@@ -12,9 +12,7 @@ constexpr int max_proof_depth = 3;
 
 constexpr Types kinds[] = {type::null, type::boolean, type::number, type::string, type::array, type::object};
 
-bool has(const std::vector<std::string_view>& names, std::string_view name) {
-  return std::ranges::count(names, name) > 0;
-}
+std::set<std::string_view> set_of(const std::vector<std::string_view>& names) { return {names.begin(), names.end()}; }
 
 // Proves that nothing written for `ours` has the shape `theirs`. A false answer only means that there is no proof.
 class Prover {
@@ -25,6 +23,7 @@ class Prover {
     document_.spend(1);
     const Types common = ours.types & theirs.types & kind;
     if (common == 0) return true;
+    document_.spend(ours.cost() + theirs.cost());
     if (const auto* values = ours.values() != nullptr ? ours.values() : theirs.values()) {
       return std::ranges::none_of(*values, [&](const Json* value) {
         return (type_of(*value) & common) != 0 && fits(document_, *value, theirs) && fits(document_, *value, ours);
@@ -76,9 +75,11 @@ class Prover {
     if (std::ranges::any_of(ours.required(), values_differ) || std::ranges::any_of(theirs.required(), values_differ))
       return true;
     if ((ours.bounds(&Schema::property_count) & theirs.bounds(&Schema::property_count)).empty()) return true;
-    const std::vector<std::string_view> names = ours.names();
+    const std::set<std::string_view> names = set_of(ours.names());
+    const std::set<std::string_view> excluded = set_of(ours.excluded_names);
+    const bool is_closed = !ours.invites_other_names();
     return std::ranges::any_of(theirs.required(), [&](std::string_view name) {
-      return has(ours.excluded_names, name) || (!ours.invites_other_names() && !has(names, name));
+      return excluded.contains(name) || (is_closed && !names.contains(name));
     });
   }
 
@@ -114,9 +115,9 @@ bool subtract(Document& document, Shape& ours, const Shape& theirs, Types kind) 
   if (!std::ranges::all_of(theirs.parts, [&](const Schema* part) { return is_silent(*part, kind); })) return false;
   std::vector<std::string_view> avoidable;
   if (kind == type::object) {
-    const std::vector<std::string_view> required = ours.required();
+    const std::set<std::string_view> required = set_of(ours.required());
     avoidable = theirs.required();
-    std::erase_if(avoidable, [&](std::string_view name) { return has(required, name); });
+    std::erase_if(avoidable, [&](std::string_view name) { return required.contains(name); });
   }
   if (avoidable.empty()) ours.types &= ~kind;
   if (avoidable.size() == 1) ours.excluded_names.push_back(avoidable[0]);

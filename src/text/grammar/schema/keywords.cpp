@@ -46,6 +46,7 @@ class Reader {
     for (const auto& [keyword, types] : unsupported_keywords) {
       if (find(keyword) != nullptr) give_up(keyword, types, "the keyword is not supported");
     }
+    measure();
   }
 
  private:
@@ -119,6 +120,15 @@ class Reader {
     }
   }
 
+  void measure() {
+    constexpr size_t entry_bytes = 8;
+    schema_.bulk = entry_bytes * (schema_.prefix_items.size() + schema_.unenforced.size());
+    for (const std::string& key : schema_.value_keys) schema_.bulk += entry_bytes + key.size();
+    for (const auto* names : {&schema_.names, &schema_.required}) {
+      for (const std::string_view name : *names) schema_.bulk += entry_bytes + name.size();
+    }
+  }
+
   void read_types() {
     schema_.nullable = is_true("nullable");
     const Json* names = find("type");
@@ -138,9 +148,10 @@ class Reader {
     const Json* constant = find("const");
     if (list == nullptr && constant == nullptr) return;
     schema_.values.emplace();
+    const std::string constant_key = constant != nullptr ? comparison_key(*constant) : "";
     const auto add = [&](const Json& value) {
       std::string key = comparison_key(value);
-      if (constant != nullptr && key != comparison_key(*constant)) return;
+      if (constant != nullptr && key != constant_key) return;
       if (schema_.value_keys.insert(std::move(key)).second) schema_.values->push_back(&value);
     };
     if (list == nullptr) return add(*constant);

@@ -89,6 +89,7 @@ struct Schema {
   const Schema* negation = nullptr;
 
   std::vector<Unenforced> unenforced;
+  size_t bulk = 0;  // roughly the bytes of its values, names and lists
 };
 
 // Schemas that all apply to one value. With none, any value is valid.

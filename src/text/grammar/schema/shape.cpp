@@ -26,6 +26,17 @@ std::vector<std::string_view> gather(const Conjunction& parts,
 
 }  // namespace
 
+size_t Shape::cost() const {
+  constexpr size_t bytes_per_step = 64;
+  size_t bytes = 0;
+  size_t passes = 1;  // a name is matched against each pattern
+  for (const Schema* part : parts) {
+    bytes += part->bulk;
+    passes += part->pattern_properties.size();
+  }
+  return bytes * passes / bytes_per_step + parts.size() / 8;
+}
+
 const std::vector<const Json*>* Shape::values() const {
   for (const Schema* part : parts) {
     if (part->values) return &*part->values;

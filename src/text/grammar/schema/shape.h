@@ -26,6 +26,9 @@ struct Shape {
   std::vector<std::string> excluded_strings;
   std::vector<std::string_view> excluded_names;
 
+  // The steps that a pass over the parts' values, names and lists counts as. Many shapes may share a large part.
+  size_t cost() const;
+
   // Null unless a part lists the values. The other parts may refuse some of them.
   const std::vector<const Json*>* values() const;
   NumberRange range() const;

@@ -6,6 +6,9 @@
 namespace benthic::grammar {
 namespace {
 
+constexpr size_t bytes_per_step = 64;
+constexpr size_t entries_per_step = 16;
+
 class Validator {
  public:
   explicit Validator(Document& document) : document_(document) {}
@@ -42,13 +45,19 @@ class Validator {
 
   bool satisfies_own_keywords(const Json& value, const Schema& schema) {
     if ((type_of(value) & schema.types) == 0) return false;
-    if (schema.values && !schema.value_keys.contains(comparison_key(value))) return false;
+    if (schema.values) {
+      const std::string key = comparison_key(value);
+      document_.spend(key.size() / bytes_per_step);
+      if (!schema.value_keys.contains(key)) return false;
+    }
     if (value.is_number()) {
       const long double number = number_of(value);
       return schema.range.contains(number) && (schema.multiple_of == 0 || std::fmod(number, schema.multiple_of) == 0);
     }
     if (value.is_string()) {
       const auto& text = value.get_ref<const std::string&>();
+      if (schema.length == Bounds() && schema.pattern == nullptr) return true;
+      document_.spend(text.size() / bytes_per_step);
       const auto length = std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
       return schema.length.contains(length) && (schema.pattern == nullptr || schema.pattern->matches(text));
     }
@@ -58,6 +67,7 @@ class Validator {
 
   bool satisfies_as_array(const Json& array, const Schema& schema) {
     const Shape shape{.parts = {&schema}};
+    document_.spend(array.size() / entries_per_step);
     for (size_t index = 0; index < array.size(); ++index) {
       if (!satisfies_all(array[index], shape.item(index))) return false;
     }
@@ -66,7 +76,9 @@ class Validator {
 
   bool satisfies_as_object(const Json& object, const Schema& schema) {
     const Shape shape{.parts = {&schema}};
+    document_.spend(object.size() * schema.required.size() / (entries_per_step * entries_per_step));
     for (const auto& [name, value] : object.get_ref<const Json::object_t&>()) {
+      document_.spend((1 + name.size() / bytes_per_step) * (1 + schema.pattern_properties.size()));
       if (!satisfies_all(value, shape.property(name)) || !satisfies_all(Json(name), shape.property_names()))
         return false;
     }

@@ -83,6 +83,7 @@ class Writer {
 
   // Keeps only these types, and deals with the keywords that are not a part of any one type's grammar.
   Shape narrowed(Shape shape, Types types) {
+    document_.spend(shape.cost());
     shape.types &= types;
     if (const auto* values = shape.values()) {
       Types listed = 0;
@@ -252,7 +253,9 @@ class Writer {
       }
       std::vector<std::string> words;
       for (const Json* word : valid_values(shape)) words.push_back(word->get<std::string>());
-      languages.emplace_back(Automaton::one_of(words));
+      if (auto listed = document_.attempt([&] { return Language(Automaton::one_of(words)); })) {
+        languages.push_back(std::move(*listed));
+      }
     }
     return languages;
   }
