@@ -11,10 +11,13 @@ using Json = nlohmann::json;
 
 // Each level of nesting lengthens the key, so this bounds the recursion too.
 constexpr size_t kLongestKey = 500;
+// A value of two bytes may become an entry of hundreds.
+constexpr size_t kMostValues = 1 << 20;
 
-// Python writes these three words, which JSON lacks. They become null.
-std::string without_non_finite(std::string_view json) {
+// Counts the values before any is built. Python writes three words that JSON lacks, which become null.
+std::string prepared(std::string_view json, std::string_view origin) {
   std::string clean;
+  size_t values = 0;
   bool is_in_string = false;
   while (!json.empty()) {
     for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
@@ -23,6 +26,10 @@ std::string without_non_finite(std::string_view json) {
       json.remove_prefix(word.size());
     }
     if (json.starts_with('"')) is_in_string = !is_in_string;
+    if (!is_in_string && (json.starts_with(',') || json.starts_with('[') || json.starts_with('{')) &&
+        ++values > kMostValues) {
+      fail(ErrorKind::malformed, "{} has over {} values; fetch it again", origin, kMostValues);
+    }
     const std::string_view taken = json.substr(0, json.starts_with('\\') ? 2 : 1);
     clean += taken;
     json.remove_prefix(taken.size());
@@ -66,7 +73,7 @@ void flatten(const Json& parent, const std::string& prefix, Metadata& out) {
 Metadata metadata_from_json(std::string_view json, std::string origin) {
   Json root;
   try {
-    root = Json::parse(without_non_finite(json));
+    root = Json::parse(prepared(json, origin));
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();  // "[its class] its cause"
     fail(ErrorKind::malformed, "{} is not valid JSON ({}); fetch it again", origin,

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "formats/readers.h"
+#include "formats/side_files.h"
 
 namespace benthic {
 namespace {
@@ -49,16 +50,19 @@ std::set<std::string> names_with_extension(const fs::path& folder, std::string_v
 }
 
 std::set<std::string> names_in_index(const fs::path& path) {
-  const Metadata weight_map = metadata_from_json(read_file(path), path.string()).under("weight_map.");
+  const Metadata weight_map = read_side_json(path).under("weight_map.");
   std::set<std::string> names;
-  for (const auto& entry : weight_map.entries()) names.insert(weight_map.text(entry.first));
-  if (names.empty()) fail(ErrorKind::malformed, "{} lists no tensors; fetch it again", path.string());
-  for (const std::string& name : names) {
+  if (weight_map.entries().empty()) fail(ErrorKind::malformed, "{} lists no tensors; fetch it again", path.string());
+  for (const auto& entry : weight_map.entries()) {
+    const std::string name = weight_map.text(entry.first);
+    if (names.contains(name)) continue;
+    // Or else one file could be read under any number of names.
     const fs::path normal = fs::path(name).lexically_normal();
     if (normal.empty() || normal.is_absolute() || *normal.begin() == "..") {
       fail(ErrorKind::malformed, "{} names \"{}\", which is not a file in its folder; fetch it again", path.string(),
            excerpt(name));
     }
+    names.insert(normal.string());
   }
   return names;
 }
@@ -113,7 +117,7 @@ uint64_t checked_offset(const InputFile& file, const Header& header, const std::
 
 // Weights go to `stored`. Of the other tensors, small ones become constants, and the rest are left alone.
 void read_entry(const InputFile& file, const Header& header, const std::string& name, std::vector<StoredTensor>& stored,
-                Metadata& constants) {
+                Metadata& constants, uint64_t& constant_bytes) {
   const std::string dtype = header.fields.text(name + ".dtype");
   std::vector<int64_t> shape = header.fields.integers(name + ".shape");
   if (std::ranges::count(shape, 0) > 0) return;
@@ -136,6 +140,10 @@ void read_entry(const InputFile& file, const Header& header, const std::string& 
     if (dtype != known || count > kLargestConstant) continue;
     std::vector<std::byte> bytes(count * value_bytes(type));
     file.read(header.data_start + checked_offset(file, header, name, bytes.size()), bytes);
+    if ((constant_bytes += bytes.size()) > file.size()) {
+      fail(ErrorKind::malformed, "{} is damaged: tensor {} overlaps others; fetch it again", file.path().string(),
+           excerpt(name));
+    }
     constants.set(name, Value(type, true, bytes));
   }
 }
@@ -148,10 +156,11 @@ void add_file(const fs::path& path, Checkpoint& out) {
   auto file = std::make_shared<const InputFile>(path);
   const Header header = read_header(*file);
   std::vector<StoredTensor> stored;
+  uint64_t constant_bytes = 0;
   constexpr std::string_view kSuffix = ".dtype";
   for (const auto& [key, value] : header.fields.entries()) {
     if (!key.ends_with(kSuffix) || key.starts_with("__metadata__.")) continue;
-    read_entry(*file, header, key.substr(0, key.size() - kSuffix.size()), stored, out.constants);
+    read_entry(*file, header, key.substr(0, key.size() - kSuffix.size()), stored, out.constants, constant_bytes);
   }
   add_stored_tensors(std::move(stored), header.data_start, file->size(), file, path.string(), out.tensors);
   out.files.push_back(std::move(file));
@@ -185,7 +194,7 @@ Checkpoint open_safetensors(const fs::path& path) {
   if (!is_present(config)) {
     fail(ErrorKind::not_found, "{} is missing; put the model's config.json beside its weights", config.string());
   }
-  Checkpoint checkpoint = checkpoint_from_config(read_file(config), config.string());
+  Checkpoint checkpoint = checkpoint_from_config(read_side_file(config), config.string());
   checkpoint.path = folder;
   checkpoint.constants = Metadata(folder.string());
   for (const std::string& name : names) add_file(folder / name, checkpoint);

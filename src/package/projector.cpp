@@ -5,8 +5,8 @@
 #include <cctype>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "chat/image_prompt.h"
+#include "formats/side_files.h"
 #include "models/settings.h"
 #include "models/vision/import.h"
 #include "models/vision/settings.h"
@@ -36,11 +36,8 @@ std::optional<fs::path> find_projector(const fs::path& model) {
 // transformers has kept them in two places.
 Metadata read_processor_settings(const fs::path& model) {
   const fs::path folder = fs::is_directory(model) ? model : model.parent_path();
-  const auto read = [](const fs::path& path) {
-    return fs::exists(path) ? metadata_from_json(read_file(path), path.string()) : Metadata(path.string());
-  };
-  const Metadata nested = read(folder / "processor_config.json").under("image_processor.");
-  return nested.entries().empty() ? read(folder / "preprocessor_config.json") : nested;
+  const Metadata nested = read_side_json(folder / "processor_config.json").under("image_processor.");
+  return nested.entries().empty() ? read_side_json(folder / "preprocessor_config.json") : nested;
 }
 
 void check_fit(const Checkpoint& projector, const Checkpoint& model) {

@@ -20,12 +20,19 @@ namespace {
 
 // NFC can triple a text, and offsets within a word have 32 bits.
 constexpr size_t max_text_bytes = size_t{1} << 30;
+// Finding added tokens and merges takes time in proportion. No published token comes near it.
+constexpr size_t max_spelling_bytes = 4096;
 
 Vocabulary checked(Vocabulary vocabulary) {
   const size_t size = vocabulary.spellings.texts().size();
   if (size == 0 || size > Vocabulary::max_size) {
     fail(ErrorKind::malformed, "{}: the vocabulary has {} tokens, but must have 1 to {}", vocabulary.origin, size,
          Vocabulary::max_size);
+  }
+  for (const std::string_view spelling : vocabulary.spellings.texts()) {
+    if (spelling.size() <= max_spelling_bytes) continue;
+    fail(ErrorKind::malformed, "{}: the token \"{}\" is longer than {} bytes; get the file again", vocabulary.origin,
+         excerpt(spelling, 40), max_spelling_bytes);
   }
   const auto require_one_each = [&](size_t count, std::string_view what) {
     if (count == size) return;

@@ -53,6 +53,7 @@ TEST(Metadata, RefusesBrokenJson) {
   EXPECT_REFUSED(metadata_from_json("[1]", "c.json"), "not a JSON object");
   const std::string deep = "{\"a\":" + std::string(100'000, '[') + std::string(100'000, ']') + "}";
   EXPECT_REFUSED(metadata_from_json(deep, "c.json"), "nested too deeply");
+  EXPECT_REFUSED(metadata_from_json("{\"a\":[" + std::string(1 << 20, ','), "c.json"), "has over 1048576 values");
 }
 
 TEST(Value, DescribesItselfOnOneSafeLine) {
@@ -284,6 +285,8 @@ TEST_F(Safetensors, FollowsTheIndexAndNamesAMissingShard) {
   EXPECT_EQ(checkpoint.tensor("b").floats(), Floats{5});
   EXPECT_EQ(open_checkpoint(folder / "consolidated.safetensors").tensors[0].name, "c");
 
+  save(index, R"({"weight_map": {"a": "1.safetensors", "b": "./1.safetensors"}})");
+  EXPECT_EQ(open_checkpoint(folder.path()).files.size(), 1);
   save(index, R"({"weight_map": {"a": "x/../../1.safetensors"}})");
   EXPECT_REFUSED(open_checkpoint(folder.path()), "not a file in its folder");
 }
@@ -300,6 +303,20 @@ TEST_F(Safetensors, NamesEachKindOfDamage) {
   EXPECT_REFUSED(open_with(one_tensor("t", "F32", "1", "-4,0")), "has the range [-4, 0]");
   EXPECT_REFUSED(open_with(one_tensor("t", "F32", "4294967296,4294967296", "0,4")), "impossible shape");
   EXPECT_REFUSED(open_with(one_tensor("t", "F8_E4M3", "8", "0,8")), "tensor t has type F8_E4M3");
+}
+
+TEST_F(Safetensors, RefusesConstantsThatAddUpToMoreThanTheFile) {
+  const std::string entry = R"({"dtype":"U8","shape":[1000],"data_offsets":[0,1000]})";
+  EXPECT_REFUSED(open_with(safetensors_file(fmt::format(R"({{"a":{0},"b":{0}}})", entry), std::string(1000, 'x'))),
+                 "tensor b overlaps others");
+}
+
+TEST_F(Safetensors, RefusesAnEndlessOrHugeConfiguration) {
+  std::filesystem::resize_file(folder / "config.json", (64 << 20) + 1);
+  EXPECT_REFUSED(open_with(mixed), "config.json is larger than 64.0 MiB");
+  std::filesystem::remove(folder / "config.json");
+  std::filesystem::create_symlink("/dev/zero", folder / "config.json");
+  EXPECT_REFUSED(open_with(mixed), "config.json is not a regular file");
 }
 
 TEST_F(Safetensors, SaysWhatAFolderLacks) {

@@ -35,7 +35,7 @@ class RandomTransforms {
     const int64_t columns = in.tensor.columns();
     const int64_t rows = in.tensor.rows();
     std::vector<float> values;
-    switch (draw(6)) {
+    switch (draw(7)) {
       case 0:
         return {reshaped(in.tensor, {rows, columns}), in.values};
       case 1: {
@@ -62,6 +62,16 @@ class RandomTransforms {
           for (const int64_t column : order) values.push_back(in.values[row * columns + column]);
         }
         return {reorder_columns(in.tensor, [order](int64_t column) { return order.at(column); }), values};
+      }
+      case 5: {
+        const int64_t count = rows % 2 == 0 ? 2 : 1;
+        const int64_t height = rows / count;
+        for (int64_t line = 0; line < count * columns; ++line) {
+          for (int64_t row = 0; row < height; ++row) {
+            values.push_back(in.values[(line / columns * height + row) * columns + line % columns]);
+          }
+        }
+        return {transposed(reshaped(in.tensor, {columns, height, count})), values};
       }
       default:
         for (float& value : in.values) value += 1;

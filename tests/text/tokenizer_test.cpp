@@ -159,6 +159,15 @@ TEST(Tokenizer, MergesByScoreAndThenFromTheLeft) {
   EXPECT_EQ(tokenizer.encode("", {.add_bos = true}), Tokens{1});
 }
 
+// As in the tokenizers library, whose table of pairs keeps the last.
+TEST(Tokenizer, RanksAMergeThatIsListedAgainByItsLastPlace) {
+  Vocabulary vocabulary = byte_vocabulary({{"a", "b"}, {"b", "c"}, {"ab", "c"}});
+  vocabulary.merges = Texts{"a b", "ab c", "a bc", "b c", "ab c", "a b", "a b"};
+  EXPECT_EQ(pieces_of(Tokenizer(vocabulary), "abc ab"), (Texts{"abc", " ", "ab"}));
+  vocabulary.merges = Texts{"a b", "b c", "a b"};
+  EXPECT_EQ(pieces_of(Tokenizer(vocabulary), "abc"), (Texts{"a", "bc"}));
+}
+
 TEST(Tokenizer, SaysOnceThatItLacksAByte) {
   Vocabulary vocabulary = byte_vocabulary();
   vocabulary.types[4] = TokenType::unused;
@@ -199,6 +208,7 @@ TEST(GgufTokenizer, NamesWhatIsWrong) {
       {"normalizer.lowercase", true, "normaliser"},
       {"tokens", 7, "tokenizer.ggml.tokens"},
       {"tokens", Texts{}, "has 0 tokens"},
+      {"tokens", Texts(256, std::string(4097, 'a')), "longer than 4096 bytes"},
       {"token_type", std::vector<int32_t>{1}, "256 tokens but 1 token types"},
       {"token_type", std::vector<int32_t>(256, 9), "unknown type 9"},
       {"merges", std::nullopt, "tokenizer.ggml.merges"},
@@ -250,6 +260,11 @@ TEST_F(JsonTokenizer, TakesSpecialTokensFromTheFilesBesideIt) {
 TEST_F(JsonTokenizer, NamesWhatIsWrong) {
   EXPECT_NE(error_of([&] { open(); }).find("has no tokenizer.json"), std::string::npos);
   const std::string byte_level = R"({"type": "ByteLevel", "add_prefix_space": false})";
+  const auto zeros = [](int count) {
+    std::string list = "0";
+    while (--count > 0) list += ",0";
+    return list;
+  };
   const std::array<std::string, 3> cases[] = {
       {"null", R"({"type": "NFKC"})", R"(normaliser {"type":"NFKC"})"},
       {"ByteLevel", "Whitespace", "splitter"},
@@ -268,6 +283,8 @@ TEST_F(JsonTokenizer, NamesWhatIsWrong) {
       {R"(["a", "b"])", R"(["b", "a"])", "not in the vocabulary"},
       {"null", std::string(100000, '['), "nested too deeply"},
       {sound, "[]", "not an object"},
+      {"null", "[" + zeros(1 << 21) + "]", "over 2097152 values"},
+      {"null", R"(null, "post_processor": {"type": "Sequence", "processors": [)" + zeros(17) + "]}", "post-processors"},
   };
   for (const auto& [before, after, expected] : cases) {
     write("tokenizer.json", std::string(sound).replace(sound.find(before), before.size(), after));

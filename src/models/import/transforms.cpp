@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/numbers.h"
 
 namespace benthic {
 namespace {
@@ -151,14 +152,23 @@ Tensor reorder_columns(const Tensor& tensor, IndexMap source_column) {
 }
 
 Tensor transposed(const Tensor& tensor) {
-  BENTHIC_CHECK(!is_quantized(tensor.type) && tensor.shape.size() == 3 && !tensor.source->mapped().empty());
+  BENTHIC_CHECK(!is_quantized(tensor.type) && tensor.shape.size() == 3);
   auto reader = [tensor](uint64_t offset, std::span<std::byte> out) {
     const size_t size = type_info(tensor.type).block_bytes;
     const size_t columns = tensor.shape[0];
     const size_t rows = tensor.shape[1];
-    const std::byte* stack = tensor.source->mapped().data();
+    const size_t matrix_bytes = columns * rows * size;
+    const size_t first = offset / matrix_bytes;
+    std::span<const std::byte> stack = tensor.source->mapped();
+    // A misaligned tensor is not mapped, so the matrices that are needed are read.
+    std::vector<std::byte> copy;
+    if (stack.empty()) {
+      copy.resize(round_up<size_t>(offset % matrix_bytes + out.size(), matrix_bytes));
+      tensor.source->read(first * matrix_bytes, copy);
+    }
+    stack = stack.empty() ? std::span<const std::byte>(copy) : stack.subspan(first * matrix_bytes);
     for (size_t index = offset / size / rows; !out.empty(); ++index, out = out.subspan(rows * size)) {
-      const std::byte* column = stack + (index / columns * columns * rows + index % columns) * size;
+      const std::byte* column = &stack[(index / columns - first) * matrix_bytes + index % columns * size];
       for (size_t row = 0; row < rows; ++row) std::memcpy(&out[row * size], column + row * columns * size, size);
     }
   };

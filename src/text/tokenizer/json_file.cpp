@@ -108,6 +108,7 @@ class Reader final : public json::json_sax_t {
  private:
   enum class Place { tree, vocabulary, merges, pair };
   static constexpr size_t max_depth = 64;
+  static constexpr size_t max_tree_values = size_t{1} << 21;
 
   [[noreturn]] void refuse(std::string_view problem) const {
     fail(ErrorKind::malformed, "{}: {}; get the file again", origin_, problem);
@@ -118,6 +119,9 @@ class Reader final : public json::json_sax_t {
   json& insert(json value) {
     if (place_ == Place::vocabulary) refuse("model.vocab holds an id that is not a whole number from 0");
     if (place_ != Place::tree) refuse("model.merges holds something that is not a pair of tokens");
+    if (++tree_values_ > max_tree_values) {
+      refuse(fmt::format("the JSON has over {} values beside the vocabulary and the merges", max_tree_values));
+    }
     if (open_.empty()) {
       if (!value.is_object()) refuse("the JSON is not an object");
       return out_.root;
@@ -145,6 +149,7 @@ class Reader final : public json::json_sax_t {
   TokenizerJson& out_;
   std::string origin_;
   std::vector<json*> open_;  // the containers that have started and not ended
+  size_t tree_values_ = 0;
   std::string key_;
   bool in_model_ = false;
   Place place_ = Place::tree;

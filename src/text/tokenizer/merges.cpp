@@ -50,6 +50,10 @@ void Merges::read_list(const Vocabulary& vocabulary, const AddedTokens& added) {
     // Lists mostly follow the order of the tokens, which saves the search.
     if (!pieces_.is(result, joined)) result = pieces_.is(result + 1, joined) ? result + 1 : pieces_.find(joined);
     if (result != no_token) {
+      // Of a merge that is listed again, the last counts. Dropping the first keeps the chain short.
+      uint32_t* link = &ranks_[result];
+      while (*link != none && listed_[*link].cut != cut) link = &listed_[*link].earlier;
+      if (*link != none) *link = listed_[*link].earlier;
       listed_[rank] = {cut, std::exchange(ranks_[result], rank)};
       continue;
     }

@@ -237,7 +237,10 @@ void read_special_tokens(const std::filesystem::path& folder, const json& config
 }
 
 void read_post_processor(const json& stage, Vocabulary& vocabulary) {
-  for (const json* step : steps_of(stage, "processors")) {
+  constexpr size_t most_steps = 16;  // each searches the vocabulary
+  const Steps steps = steps_of(stage, "processors");
+  if (steps.size() > most_steps) refuse(vocabulary, "number of post-processors", steps.size());
+  for (const json* step : steps) {
     const json& items = member(*step, "single");
     if (type_of(*step) != "TemplateProcessing" || !items.is_array() || items.empty()) continue;
     const auto token_in = [&](const json& item) {
