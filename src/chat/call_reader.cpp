@@ -76,8 +76,9 @@ class NamedCallReader : public CallReader {
 
   Status read(std::string_view& text) override {
     if (!has_name_) {
-      const size_t end = text.find(syntax_.after_name);
-      if (end == std::string_view::npos) return text.size() > kLongestName ? Status::malformed : Status::unfinished;
+      const size_t reach = kLongestName + syntax_.after_name.size();
+      const size_t end = text.substr(0, reach).find(syntax_.after_name);
+      if (end == std::string_view::npos) return text.size() >= reach ? Status::malformed : Status::unfinished;
       calls_.set_name(std::string(trimmed(text.substr(0, std::min(end, text.find(kCallIdMarker))))));
       text.remove_prefix(end + syntax_.after_name.size());
       has_name_ = true;

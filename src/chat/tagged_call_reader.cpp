@@ -46,7 +46,7 @@ class TaggedCallReader : public CallReader {
       place_ = Place::value;
       return std::nullopt;
     }
-    const size_t end = text.find_first_of(">\n");
+    const size_t end = text.substr(0, kLongestName + 1).find_first_of(">\n");
     if (end == std::string_view::npos) return text.size() > kLongestName ? Status::malformed : Status::unfinished;
     if (text[end] != '>') return Status::malformed;
     if (place_ == Place::name) {

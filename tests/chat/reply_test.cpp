@@ -268,6 +268,19 @@ TEST(ReplyParser, NonsenseGivesTheSameReplyAtEverySplit) {
   }
 }
 
+TEST(ReplyParser, AnOverlongNameIsMalformedEvenIfItComesInOneToken) {
+  const std::string name(1100, 'a');
+  for (const auto& [source, opening, rest] : {std::tuple(kXml, "<tool_call><function=", name + "></function>"),
+                                              std::tuple(kMistral, "[TOOL_CALLS]", name + "[ARGS]{}")}) {
+    std::vector<std::string> markers = kMarkers;
+    markers.push_back(rest);
+    const Replier replier(Tokenizer(byte_vocabulary({}, kControls, markers)));
+    Player player(replier, prompt_for(replier.tokenizer(), source), kFree);
+    for (const Token token : replier.tokenizer().encode(opening + rest)) player.push(token);
+    EXPECT_EQ(summary_of(player.finish()), " !: the call is not well formed");
+  }
+}
+
 TEST(ReplyParser, IdsAreNewToTheConversationAndTheSameForTheSamePrompt) {
   const Replier replier(tokenizer_with());
   Prompt prompt = prompt_for(replier.tokenizer(), kHermes);
