@@ -1,6 +1,9 @@
 #include "compute/cpu/dense_attention.h"
 
+#include <atomic>
 #include <cstring>
+#include <optional>
+#include <utility>
 
 namespace benthic::cpu {
 namespace {
@@ -10,7 +13,7 @@ constexpr int kPieceRows = 48;
 // The most that spans' results take while they are kept apart, unless one piece has more.
 constexpr size_t kRoundBytes = size_t{16} << 20;
 
-// A share's first span is fetched with nothing to compute meanwhile, so it has two where there are enough to go round.
+// A share has its queries to prepare, so it takes two spans where there are enough to go round.
 size_t least_share(size_t spans, size_t threads) { return spans >= 3 * threads ? 2 : 1; }
 
 int group_size(const Attention& op) { return op.queries.width / op.store.shape.head_size / op.store.shape.heads; }
@@ -80,9 +83,51 @@ void DenseAttention::cut_into_pieces(const Attention& op) {
   }
 }
 
-// With `partials`, leaves each span's results there, as [span][row]. Without, folds them and writes the output.
-void DenseAttention::attend_spans(const Attention& op, const Piece& piece, int first_span, int end_span,
-                                  float* partials, int thread) {
+// A thread claims its next share one span early, so that memory stays busy between the two.
+struct DenseAttention::Claims : Relay {
+  Claims(const DenseAttention& attention, const Attention& operation, std::atomic<size_t>& counter)
+      : Relay{[](Relay& relay) { return static_cast<Claims&>(relay).claim_early(); }, false},
+        owner(attention),
+        op(operation),
+        claimed(counter) {}
+
+  const Share* claim() {
+    const size_t index = claimed++;
+    return index < owner.shares_.size() ? &owner.shares_[index] : nullptr;
+  }
+
+  const std::byte* claim_early() {
+    // The last shares are left to whoever is free, or a thread that has not started yet would find none.
+    requested = false;
+    if (claimed + owner.context_.pool.size() > owner.shares_.size()) return nullptr;
+    const Share* share = early.emplace(claim());
+    const Step& step = owner.context_.step;
+    requested = share != nullptr &&
+                end_key(op, step.index_of(share->piece->first_row)) >= (share->first_span + 1) * kPageTokens;
+    if (!requested) return nullptr;
+    const int32_t* pages = step.pages(step.run_of(share->piece->first_row), op.store.group);
+    return head_in_page(op.store, pages[share->first_span], share->piece->kv_head);
+  }
+
+  const Share* next() { return early ? *std::exchange(early, std::nullopt) : claim(); }
+
+  const DenseAttention& owner;
+  const Attention& op;
+  std::atomic<size_t>& claimed;
+  std::optional<const Share*> early;
+};
+
+void DenseAttention::attend_shares(const Attention& op) {
+  std::atomic<size_t> claimed = 0;
+  context_.pool.run(std::min<int>(context_.pool.size(), shares_.size()), [&](int /*task*/, int thread) {
+    Claims claims(*this, op, claimed);
+    while (const Share* share = claims.next()) attend_share(op, *share, claims, thread);
+  });
+}
+
+void DenseAttention::attend_share(const Attention& op, const Share& share, Relay& relay, int thread) {
+  const Piece& piece = *share.piece;
+  float* partials = share.partials;
   const KernelTable& kernels = context_.kernels;
   const Step& step = context_.step;
   const KvType type = op.store.shape.type;
@@ -110,8 +155,8 @@ void DenseAttention::attend_spans(const Attention& op, const Piece& piece, int f
   }
 
   kernels.attend({type, head_size, head_in_page(op.store, 0, piece.kv_head), op.store.page_bytes,
-                  step.pages(step.run_of(piece.first_row), op.store.group), first_span, end_span, rows, count,
-                  folds ? 0 : count * stride});
+                  step.pages(step.run_of(piece.first_row), op.store.group), share.first_span, share.end_span, rows,
+                  count, folds ? 0 : count * stride, &relay});
   for (int row = 0; folds && row < count; ++row) {
     kernels.finish_attention(head_size, rows[row].partial, 1, 0,
                              head_of(op.out, op, piece.first_row, piece.kv_head, row));
@@ -134,22 +179,18 @@ void DenseAttention::attend_spread(const Attention& op, std::span<Piece> pieces)
   }
   const int merge_cost = static_cast<int>(floats / pieces.size() / most_rows);
   const size_t least = least_share(spans_left, context_.pool.size());
+  float* partials = partials_.take<float>(floats);
   shares_.clear();
-  for (int index = 0; index < std::ssize(pieces); ++index) {
-    for (int span = pieces[index].first_span; span < pieces[index].end_span; span = shares_.back().end_span) {
-      const int spans = std::min<int>(context_.next_share(spans_left, least), pieces[index].end_span - span);
-      shares_.push_back({index, span, span + spans});
+  for (const Piece& piece : pieces) {
+    for (int span = piece.first_span; span < piece.end_span; span = shares_.back().end_span) {
+      const int spans = std::min<int>(context_.next_share(spans_left, least), piece.end_span - span);
+      float* first = partials + piece.partials + stride * (span - piece.first_span) * piece.tokens * group;
+      shares_.push_back({&piece, span, span + spans, first});
       spans_left -= spans;
     }
   }
 
-  float* partials = partials_.take<float>(floats);
-  context_.pool.run(static_cast<int>(shares_.size()), [&](int index, int thread) {
-    const Share& share = shares_[index];
-    const Piece& piece = pieces[share.piece];
-    float* first = partials + piece.partials + stride * (share.first_span - piece.first_span) * piece.tokens * group;
-    attend_spans(op, piece, share.first_span, share.end_span, first, thread);
-  });
+  attend_shares(op);
   context_.for_rows(static_cast<int>(pieces.size()) * most_rows, merge_cost, [&](int entry) {
     const Piece& piece = pieces[entry / most_rows];
     const int row = entry % most_rows;
@@ -186,10 +227,9 @@ void DenseAttention::attend(const Attention& op) {
   const size_t threads = context_.pool.size();
   if (threads > 1 && longest > least_share(all_spans, threads) && 4 * threads * longest > all_spans)
     return attend_in_rounds(op);
-  context_.pool.run(static_cast<int>(pieces_.size()), [&](int index, int thread) {
-    const Piece& piece = pieces_[index];
-    attend_spans(op, piece, piece.first_span, piece.end_span, nullptr, thread);
-  });
+  shares_.clear();
+  for (const Piece& piece : pieces_) shares_.push_back({&piece, piece.first_span, piece.end_span, nullptr});
+  attend_shares(op);
 }
 
 }  // namespace benthic::cpu

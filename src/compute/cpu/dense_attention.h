@@ -31,13 +31,17 @@ class DenseAttention {
 
   // Some of a piece's spans.
   struct Share {
-    int piece;
+    const Piece* piece;
     int first_span;
     int end_span;
+    float* partials;  // for each span's results, as [span][row]; if null, they are folded into the output
   };
 
+  struct Claims;
+
   void cut_into_pieces(const Attention& op);
-  void attend_spans(const Attention& op, const Piece& piece, int first_span, int end_span, float* partials, int thread);
+  void attend_share(const Attention& op, const Share& share, Relay& relay, int thread);
+  void attend_shares(const Attention& op);
   void attend_spread(const Attention& op, std::span<Piece> pieces);
   void attend_in_rounds(const Attention& op);
 

@@ -86,6 +86,13 @@ struct QueryRow {
   float* partial;
 };
 
+// Carries the requests for memory from one of a thread's attention tasks into its next.
+struct Relay {
+  // Called before a task's last span. It returns the head that the next task reads first, or null if that is not full.
+  const std::byte* (*claim_next)(Relay& relay);
+  bool requested;  // the task before has requested this one's first span
+};
+
 // Some queries of one KV head, against consecutive spans of its keys. Each span is folded into each row's partial.
 struct AttentionTask {
   KvType type;
@@ -99,6 +106,7 @@ struct AttentionTask {
   int row_count;
   // If not zero, spans are kept apart instead: span s goes to row.partial + (s - first_span) * span_stride.
   size_t span_stride;
+  Relay* relay;  // may be null
 };
 
 // A page holds each KV head's keys and then its values, each of half this size.

@@ -248,7 +248,9 @@ void attend(const AttentionTask& task) {
   const auto tokens = [&](int span) {
     return lesser(task.rows[task.row_count - 1].end_key - span * kPageTokens, kPageTokens);
   };
-  fetch_tokens(task, head(task.first_span), half_bytes, tokens(task.first_span));
+  if (task.relay == nullptr || !task.relay->requested) {
+    fetch_tokens(task, head(task.first_span), half_bytes, tokens(task.first_span));
+  }
   // Six rows are the fastest tile everywhere, but one pass is better than two.
   const int most =
       task.row_count <= native::kFloatTileRows ? native::kFloatTileRows : lesser(native::kFloatTileRows, 6);
@@ -258,6 +260,8 @@ void attend(const AttentionTask& task) {
       lookahead = SpanLookahead::over(head(span + 1), 2 * half_bytes);
     } else if (span + 1 < task.end_span) {
       fetch_tokens(task, head(span + 1), half_bytes, tokens(span + 1));
+    } else if (const std::byte* next = task.relay != nullptr ? task.relay->claim_next(*task.relay) : nullptr) {
+      lookahead = SpanLookahead::over(next, 2 * half_bytes);
     }
     for (int row = 0, rows = 0; row < task.row_count; row += rows) {
       rows = next_tile_rows(task.row_count - row, most);
