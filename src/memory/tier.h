@@ -36,8 +36,9 @@ class Tier {
   virtual ~Tier() = default;
 
   virtual bool contains(const TierKey& key) = 0;
-  // The keys with this part and `before`, those still queued for writing included.
-  virtual std::vector<TierKey> list(int part, const Hash& before) = 0;
+  // Keys with its part and `before`, those still queued for writing included: at least each one that `near` starts
+  // with, and one that has the longest start in common with it.
+  virtual std::vector<TierKey> list(const TierKey& near) = 0;
   // Fills `out`. False if the entry is gone, damaged or of another size; it should not be listed again.
   virtual bool read(const TierKey& key, std::span<std::byte> out) = 0;
 

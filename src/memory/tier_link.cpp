@@ -81,7 +81,7 @@ TierReader::StoredPage TierReader::closest_page(int group, int page) {
   if (tier_.contains(exact)) return {std::move(exact), end};
 
   StoredPage closest{{}, start};
-  for (TierKey& key : tier_.list(group, exact.before)) {
+  for (TierKey& key : tier_.list(exact)) {
     const int match_end = std::min(end, start + history_.match(start, key.elements));
     if (match_end > closest.match_end || closest.key.elements.empty()) closest = {std::move(key), match_end};
   }
@@ -115,7 +115,7 @@ int TierReader::find_checkpoint(int after, int most) {
   for (int page = pages_for(most) - 1; page >= after / kPageTokens; --page) {
     const int start = page * kPageTokens;
     std::vector<int> positions;
-    for (const TierKey& key : tier_.list(kCheckpointPart, hash_before(chain_, history_, page))) {
+    for (const TierKey& key : tier_.list(key_of(chain_, history_, kCheckpointPart, page_end(page, most)))) {
       const int position = start + static_cast<int>(key.elements.size());
       const bool in_range = std::max(after, start) < position && position <= page_end(page, most);
       if (in_range && start + history_.match(start, key.elements) == position) positions.push_back(position);

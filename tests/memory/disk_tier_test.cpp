@@ -2,7 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <fstream>
+#include <set>
 
 #include "base/log.h"
 #include "compute/stores.h"
@@ -120,10 +122,58 @@ TEST_F(OnDisk, ALongerPageReplacesItsPrefixButNoCheckpointOrOtherPage) {
   EXPECT_EQ(offer(*tier, {page(1, 10), page(2, 10), page(1, 10, {}, 1), later_checkpoint, checkpoint, page(1, 50)}), 6);
   for (int flushes = 0; flushes < 2; ++flushes, tier->flush()) {
     EXPECT_EQ(offer(*tier, {page(1, 10), page(1, 49)}), 0);
-    EXPECT_EQ(tier->list(0, {}), (std::vector{page(1, 50), page(2, 10)}));
-    EXPECT_EQ(tier->list(kCheckpointPart, {}), (std::vector{checkpoint, later_checkpoint}));
+    EXPECT_EQ(tier->list({0}), (std::vector{page(1, 50), page(2, 10)}));
+    EXPECT_EQ(tier->list({kCheckpointPart}), (std::vector{checkpoint, later_checkpoint}));
   }
   EXPECT_EQ(pages().size(), 3U);
+}
+
+// Up to twelve tokens of two kinds, so that many keys start alike.
+TierKey random_key(int part, uint64_t seed) {
+  TierKey key{part};
+  const uint64_t bits = mix_bits(seed + 1);
+  for (uint64_t index = 0; index < 3 + bits % 10; ++index)
+    key.elements.push_back({Token((bits >> (20 + index)) & 1), {}});
+  return key;
+}
+
+// The longest start that any key has in common with `near`, and the keys that `near` starts with.
+std::pair<ptrdiff_t, std::set<TierKey>> resemblance(const std::vector<TierKey>& keys, const TierKey& near) {
+  std::pair<ptrdiff_t, std::set<TierKey>> found;
+  for (const TierKey& key : keys) {
+    const auto end = std::ranges::mismatch(key.elements, near.elements).in1;
+    found.first = std::max(found.first, end - key.elements.begin());
+    if (end == key.elements.end()) found.second.insert(key);
+  }
+  return found;
+}
+
+TEST_F(OnDisk, ACrowdedFolderAnswersAsASearchOfEveryKeyWould) {
+  for (const int part : {0, kCheckpointPart}) {
+    auto tier = open();
+    std::vector<TierKey> offered;
+    for (uint64_t seed = 0; seed < 300; ++seed) {
+      if (seed == 200) tier.reset();
+      if (!tier) tier = open();
+      const TierKey key = random_key(part, seed);
+      const auto [length, prefixes] = resemblance(tier->list(key), key);
+      EXPECT_EQ(length, resemblance(offered, key).first) << seed;
+      EXPECT_TRUE(part == 0 || prefixes == resemblance(offered, key).second) << seed;
+      offer(*tier, {offered.emplace_back(key)});
+    }
+  }
+}
+
+TEST_F(OnDisk, ACrowdedFolderFollowsWhatAnotherProcessAddsAndRemoves) {
+  const auto tier = open();
+  for (Token token = 0; token < 100; ++token) offer(*tier, {page(token)});
+  tier->flush();
+  ASSERT_EQ(resemblance(tier->list(page(7, 9)), page(7, 9)).first, 9);
+  folder_.clear();
+  EXPECT_TRUE(tier->list(page(7, 9)).empty());
+  offer(*open(), {page(200)});
+  for (int look = 0; look < 3; ++look) tier->list(page(200, 9));
+  EXPECT_EQ(tier->list(page(200, 9)), std::vector{page(200)});
 }
 
 TEST_F(OnDisk, OtherSettingsShareNothingEvenIfTheFilesAreMovedIn) {
@@ -145,7 +195,7 @@ TEST_F(OnDisk, AFileUnderAnotherEntrysNameIsAMiss) {
   fs::rename(temporary_ / "spare", paths[1]);
   const auto tier = open();
   EXPECT_FALSE(reads(*tier, page(1)));
-  EXPECT_TRUE(tier->list(0, {}).empty());
+  EXPECT_TRUE(tier->list({0}).empty());
 }
 
 TEST_F(OnDisk, OnePassMendsEveryDamagedPageAndRewritesNoOther) {

@@ -14,10 +14,10 @@ class MemoryTier final : public Tier {
  public:
   bool contains(const TierKey& key) override { return entries.contains(key); }
 
-  std::vector<TierKey> list(int part, const Hash& before) override {
+  std::vector<TierKey> list(const TierKey& near) override {
     std::vector<TierKey> keys;
-    for (auto entry = entries.lower_bound({part, before}); entry != entries.end(); ++entry) {
-      if (entry->first.part != part || entry->first.before != before) break;
+    for (auto entry = entries.lower_bound({near.part, near.before}); entry != entries.end(); ++entry) {
+      if (entry->first.part != near.part || entry->first.before != near.before) break;
       keys.push_back(entry->first);
     }
     return keys;

@@ -122,8 +122,8 @@ bool DiskTier::is_stored(const TierKey& key) const {
   return (verdict == verdicts_.end() || verdict->second) && fs::exists(path, ignored);
 }
 
-std::vector<TierKey> DiskTier::list(int part, const Hash& before) {
-  std::vector<TierKey> found = keys(part, before);
+std::vector<TierKey> DiskTier::list(const TierKey& near) {
+  std::vector<TierKey> found = keys_near(near);
   std::ranges::sort(found);
   std::vector<TierKey> longest;
   for (size_t index = 0; index < found.size(); ++index) {
@@ -132,24 +132,30 @@ std::vector<TierKey> DiskTier::list(int part, const Hash& before) {
   return longest;
 }
 
-std::vector<TierKey> DiskTier::keys(int part, const Hash& before) {
+std::vector<TierKey> DiskTier::keys_near(const TierKey& near) {
   std::vector<TierKey> found;
   for (const auto& item : queue_.items()) {
-    if (item->key.part == part && item->key.before == before) found.push_back(item->key);
+    if (item->key.part == near.part && item->key.before == near.before) found.push_back(item->key);
   }
   const std::optional<Hash> known = scope();
   if (!known) return found;
-  for (const fs::path& path : paths_in(folder_.entries(*known, before))) {
-    const std::optional<EntryName> name = EntryName::parse(path.filename().native());
-    const auto verdict = verdicts_.find(path);
-    if (!name || name->part != part || (verdict != verdicts_.end() && !verdict->second)) continue;
-    try {
-      found.push_back(read_entry_key(path, *known));
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::not_found) condemn(path);
-    }
-  }
+  const std::vector<TierKey> stored = index_.find(
+      near, folder_.entries(*known, near.before), [&](const fs::path& path) { return read_key(path, *known); },
+      [&](const TierKey& key) { return std::ranges::count(found, key) > 0 || is_stored(key); });
+  // A fresh listing lacks what is still queued.
+  for (const TierKey& queued : found) index_.add(queued);
+  found.insert(found.end(), stored.begin(), stored.end());
   return found;
+}
+
+std::optional<TierKey> DiskTier::read_key(const fs::path& path, const Hash& known_scope) {
+  if (const auto verdict = verdicts_.find(path); verdict != verdicts_.end() && !verdict->second) return std::nullopt;
+  try {
+    return read_entry_key(path, known_scope);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::not_found) condemn(path);
+    return std::nullopt;
+  }
 }
 
 bool DiskTier::read(const TierKey& key, std::span<std::byte> out) {
@@ -202,7 +208,7 @@ bool DiskTier::wants(const TierKey& key, size_t bytes) {
   if (is_hashing()) return queue_.has_room(bytes);
   if (!scope() || (is_stored(key) && survives_check(key, bytes))) return false;
   if (key.part != kCheckpointPart && key.elements.size() < kPageTokens) {
-    for (const TierKey& other : keys(key.part, key.before)) {
+    for (const TierKey& other : keys_near(key)) {
       if (serves(other, key) && survives_check(other, bytes)) return false;
     }
   }
@@ -212,6 +218,7 @@ bool DiskTier::wants(const TierKey& key, size_t bytes) {
 
 void DiskTier::write(TierKey key, std::vector<std::byte> bytes) {
   if (!verdicts_.empty()) verdicts_[folder_.entry(*scope(), key)] = true;
+  index_.add(key);
   queue_.push({std::move(key), std::move(bytes)});
 }
 

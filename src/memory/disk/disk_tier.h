@@ -12,6 +12,7 @@
 #include <thread>
 #include <vector>
 
+#include "memory/disk/key_index.h"
 #include "memory/disk/state_folder.h"
 #include "memory/disk/weights_hash.h"
 #include "memory/disk/write_queue.h"
@@ -40,7 +41,7 @@ class DiskTier final : public Tier {
   ~DiskTier() override;
 
   bool contains(const TierKey& key) override;
-  std::vector<TierKey> list(int part, const Hash& before) override;
+  std::vector<TierKey> list(const TierKey& near) override;
   bool read(const TierKey& key, std::span<std::byte> out) override;
   // Waits if the disk has fallen a whole queue behind.
   bool wants(const TierKey& key, size_t bytes) override;
@@ -58,7 +59,8 @@ class DiskTier final : public Tier {
   bool is_hashing() const;
   // Nothing while the disk cannot be used.
   std::optional<Hash> scope() const;
-  std::vector<TierKey> keys(int part, const Hash& before);
+  std::vector<TierKey> keys_near(const TierKey& near);
+  std::optional<TierKey> read_key(const std::filesystem::path& path, const Hash& known_scope);
   bool is_stored(const TierKey& key) const;
   bool load(const TierKey& key, std::span<std::byte> out);
   bool survives_check(const TierKey& key, size_t bytes);
@@ -70,6 +72,7 @@ class DiskTier final : public Tier {
   const WeightsHash weights_;
   WriteQueue queue_;
   ThreadPool readers_;
+  KeyIndex index_;
   // Whether each file is sound. It is empty until a damaged one is found.
   std::map<std::filesystem::path, bool> verdicts_;
   bool has_reported_ = false;

@@ -81,12 +81,13 @@ void EntryWriter::store(const TierKey& key, std::span<const std::byte> payload) 
   write_entry(folder_.entry(scope_, key), scope_, key, payload);
 }
 
+// By name, because the folder may be crowded.
 void EntryWriter::remove_shorter_pages(const TierKey& key) const {
-  std::error_code ignored;
-  for (const fs::path& path : paths_in(folder_.entries(scope_, key.before))) {
-    const std::optional<EntryName> name = EntryName::parse(path.filename().native());
-    if (!name || name->part != key.part || name->tokens >= std::ssize(key.elements)) continue;
-    if (name->chain == chain_hash(key.before, std::span(key.elements).first(name->tokens))) fs::remove(path, ignored);
+  const fs::path folder = folder_.entries(scope_, key.before);
+  std::error_code absent;
+  for (int tokens = 1; tokens < std::ssize(key.elements); ++tokens) {
+    const EntryName name{key.part, tokens, chain_hash(key.before, std::span(key.elements).first(tokens))};
+    fs::remove(folder / name.text(), absent);
   }
 }
 
