@@ -7,6 +7,7 @@
 #include "agent/json.h"
 #include "agent/line_reader.h"
 #include "agent/result_text.h"
+#include "agent/text_forms.h"
 #include "base/error.h"
 #include "text/utf8.h"
 
@@ -49,24 +50,22 @@ class Page {
     const std::string valid = repair_utf8(line);
     if (text_.size() + valid.size() + 1 > bytes_) return false;
     text_ += valid + "\n";
+    is_repaired_ = is_repaired_ || valid != line;
     return true;
   }
 
   bool empty() const { return text_.empty(); }
-  std::string text() const { return text_.substr(0, text_.size() - 1); }
-  std::string with_footer(const std::string& footer) const { return fmt::format("{}[{}]", text_, footer); }
+  std::string text() const { return is_repaired_ ? with_footer("") : text_.substr(0, text_.size() - 1); }
+  std::string with_footer(const std::string& footer) const {
+    const char* note = is_repaired_ ? "Not all of this is UTF-8, so some letters are lost." : "";
+    return fmt::format("{}[{}{}{}]", text_, note, is_repaired_ && !footer.empty() ? " " : "", footer);
+  }
 
  private:
   size_t bytes_;
   std::string text_;
+  bool is_repaired_ = false;
 };
-
-std::string lower_case(std::string text) {
-  for (char& character : text) {
-    if (character >= 'A' && character <= 'Z') character += 'a' - 'A';
-  }
-  return text;
-}
 
 int64_t count_in(const JsonField& field, int64_t fallback) {
   if (!field) return fallback;
@@ -102,7 +101,7 @@ class Search {
  public:
   Search(const ConfinedFolder& root, const std::string& words, size_t bytes, std::stop_token stop)
       : root_(root), page_(bytes), stop_(std::move(stop)) {
-    std::istringstream stream(lower_case(words));
+    std::istringstream stream(lower_case_in_place(words));
     for (std::string word; stream >> word;) words_.push_back(word);
     if (words_.empty()) fail(ErrorKind::invalid_argument, "there are no words to search for; give at least one");
   }
@@ -116,7 +115,7 @@ class Search {
  private:
   // Where the first word is, if all are there.
   size_t match(const std::string& text) const {
-    const std::string lower = lower_case(text);
+    const std::string lower = lower_case_in_place(text);
     const auto occurs = [&lower](const std::string& word) { return lower.find(word) != std::string::npos; };
     return std::ranges::all_of(words_, occurs) ? lower.find(words_.front()) : std::string::npos;
   }
@@ -217,10 +216,20 @@ class FileTools {
     return shown;
   }
 
+  // A model writes an accented letter as one character, however the folder's listing spelt it.
+  ConfinedFile open_in_either_form(const std::string& path) const {
+    try {
+      return root_.open(path);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::not_found) throw;
+      return root_.open(decomposed(path));
+    }
+  }
+
   // A model that guessed a path is shown what there is.
   ConfinedFile open(const std::string& path) const {
     try {
-      return root_.open(path);
+      return open_in_either_form(path);
     } catch (const Error& error) {
       fail(error.kind(), "{}. The top folder has:\n{}", error.what(), listing(root_.open("."), kHintBytes));
     }

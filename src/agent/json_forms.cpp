@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "images/image_text.h"
+#include "text/text_file.h"
 
 namespace benthic {
 namespace {
@@ -272,7 +273,7 @@ void save_conversation(const Conversation& conversation, const std::filesystem::
 }
 
 Conversation load_conversation(const std::filesystem::path& path) {
-  return conversation_from_json(read_file(path), path.string());
+  return conversation_from_json(read_text_file(path), path.string());
 }
 
 }  // namespace benthic

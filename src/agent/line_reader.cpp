@@ -3,34 +3,35 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "text/text_file.h"
 
 namespace benthic {
 namespace {
 
-using namespace std::string_view_literals;
-
 constexpr size_t kChunkBytes = 65536;
 constexpr uint64_t kLargestWideFile = 16 << 20;
 constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
-
-bool is_wide(std::string_view start) {
-  return start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF") || start.starts_with("\0\0\xFE\xFF"sv);
-}
 
 }  // namespace
 
 LineReader::LineReader(ConfinedFile file, std::stop_token stop) : file_(std::move(file)), stop_(std::move(stop)) {
   refill();
-  if (is_wide(buffer_) && file_.size() <= kLargestWideFile) {
+  const std::string name = file_.path().string();
+  // Without a mark, a short binary file can pass for UTF-16, unless its odd length gives it away.
+  if (file_.size() % 2 == 0 && is_wide_text(buffer_)) {
+    if (file_.size() > kLargestWideFile) {
+      fail(ErrorKind::unsupported, "{} is in UTF-16 or UTF-32, and over {}; it can be read only as UTF-8", name,
+           format_bytes(kLargestWideFile));
+    }
     std::string whole = buffer_;
     while (whole.size() < file_.size() && refill()) whole += buffer_;
-    buffer_ = decode_text_file(whole, file_.path().string());
-  } else if (buffer_.find('\0') != std::string::npos) {
-    fail(ErrorKind::unsupported, "{} is not a text file; it has {} bytes", file_.path().string(), file_.size());
-  } else if (buffer_.starts_with(kUtf8Mark)) {
-    offset_ = kUtf8Mark.size();
+    buffer_ = decode_text_file(whole, name);
   }
+  if (buffer_.find('\0') != std::string::npos) {
+    fail(ErrorKind::unsupported, "{} is not a text file; it has {} bytes", name, file_.size());
+  }
+  if (buffer_.starts_with(kUtf8Mark)) offset_ = kUtf8Mark.size();
 }
 
 bool LineReader::next(std::string& line) {

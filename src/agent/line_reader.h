@@ -13,7 +13,7 @@ class LineReader {
  public:
   static constexpr size_t kLongestLine = 1 << 20;  // the rest of a line is skipped
 
-  // Throws if the file is not text. It reads UTF-16 and UTF-32 too, in files of moderate size with a byte order mark.
+  // Throws if the file is not text. It reads UTF-16 and UTF-32 too, in files of moderate size.
   LineReader(ConfinedFile file, std::stop_token stop);
 
   // Without its ending. False at the end of the file. Throws once a stop is requested.

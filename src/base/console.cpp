@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "base/file.h"
+#include "base/whole_input.h"
 
 namespace benthic {
 namespace {
@@ -56,6 +57,7 @@ std::string read_input() {
   while (true) {
     const ssize_t size = read(STDIN_FILENO, buffer, sizeof(buffer));
     if (size > 0) {
+      check_whole_input_size(bytes.size() + size, "the standard input");
       bytes.append(buffer, size);
     } else if (size == 0 || errno == EBADF) {
       return bytes;

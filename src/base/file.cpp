@@ -13,6 +13,7 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "base/whole_input.h"
 
 namespace benthic {
 namespace {
@@ -138,8 +139,15 @@ std::string read_file(const std::filesystem::path& path) {
   const std::unique_ptr<std::FILE, decltype(closer)> file(std::fopen(path.c_str(), "rbe"), closer);
   if (!file) fail_with_errno("open", path);
   std::string text;
+  if (struct stat status{}; fstat(fileno(file.get()), &status) == 0 && S_ISREG(status.st_mode)) {
+    check_whole_input_size(status.st_size, path.string());
+    text.reserve(status.st_size);
+  }
   std::array<char, 65536> chunk;
-  while (const size_t count = std::fread(chunk.data(), 1, chunk.size(), file.get())) text.append(chunk.data(), count);
+  while (const size_t count = std::fread(chunk.data(), 1, chunk.size(), file.get())) {
+    check_whole_input_size(text.size() + count, path.string());
+    text.append(chunk.data(), count);
+  }
   if (std::ferror(file.get()) != 0) fail_with_errno("read", path);
   return text;
 }

@@ -1,14 +1,13 @@
 #include "cli/chat_loop.h"
 
 #include <cstdio>
-#include <iostream>
 #include <utility>
 
 #include "base/error.h"
 #include "base/log.h"
 #include "cli/chat_flags.h"
 #include "cli/line_editor.h"
-#include "text/text_file.h"
+#include "cli/piped_lines.h"
 
 namespace benthic {
 namespace {
@@ -43,13 +42,13 @@ class ChatLoop {
     }
   }
 
-  bool talk_through_pipe(std::string line) {
-    for (std::string bytes;; line = decode_text_file(bytes, "the standard input")) {
-      const Outcome outcome = handle(line, InterruptScope::Mode::once);
-      if (outcome == Outcome::interrupted) return false;
-      if (outcome == Outcome::leave || !std::getline(std::cin, bytes)) return true;
-      if (bytes.ends_with('\r')) bytes.pop_back();
+  bool talk_through_pipe(const std::string& first) {
+    PipedLines lines;
+    for (std::optional<std::string> line = first; line; line = lines.next()) {
+      const Outcome outcome = handle(*line, InterruptScope::Mode::once);
+      if (outcome != Outcome::done) return outcome == Outcome::leave;
     }
+    return true;
   }
 
  private:

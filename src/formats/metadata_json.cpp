@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/wide_text.h"
 #include "formats/metadata.h"
 
 namespace benthic {
@@ -71,6 +72,7 @@ void flatten(const Json& parent, const std::string& prefix, Metadata& out) {
 }  // namespace
 
 Metadata metadata_from_json(std::string_view json, std::string origin) {
+  refuse_wide_json(json, origin);
   Json root;
   try {
     root = Json::parse(prepared(json, origin));

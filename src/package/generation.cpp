@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "text/text_file.h"
 
 namespace benthic {
 namespace {
@@ -32,10 +33,10 @@ Metadata read_json(const std::filesystem::path& path) {
 std::map<std::string, std::string> find_templates(const std::filesystem::path& folder) {
   std::map<std::string, std::string> templates;
   if (const auto path = folder / "chat_template.jinja"; std::filesystem::exists(path)) {
-    templates["default"] = read_file(path);
+    templates["default"] = read_text_file(path);
   }
   if (const auto path = folder / "additional_chat_templates/tool_use.jinja"; std::filesystem::exists(path)) {
-    templates["tool_use"] = read_file(path);
+    templates["tool_use"] = read_text_file(path);
   }
   for (const char* name : {"tokenizer_config.json", "chat_template.json"}) {
     if (!templates.empty()) break;

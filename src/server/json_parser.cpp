@@ -1,14 +1,15 @@
-// parse_body(). nlohmann's own builder takes quadratic time over an ordered object's keys, and has no limits.
+// parse_body().
 
 #include <fmt/core.h>
 
 #include <charconv>
-#include <nlohmann/json.hpp>
 #include <optional>
-#include <unordered_map>
 
+#include "base/wide_text.h"
 #include "server/http/http_error.h"
 #include "server/json.h"
+#include "text/json_outline.h"
+#include "text/ordered_json.h"
 
 namespace benthic {
 namespace {
@@ -40,86 +41,36 @@ std::optional<std::string> with_surrogates_repaired(std::string_view text) {
   return repaired;
 }
 
-class Builder final : public nlohmann::json_sax<Json> {
- public:
-  Json take() { return std::move(values_.back()); }
-
-  bool null() override { return add(nullptr); }
-  bool boolean(bool value) override { return add(value); }
-  bool number_integer(int64_t value) override { return add(value); }
-  bool number_unsigned(uint64_t value) override { return add(value); }
-  bool number_float(double value, const std::string&) override { return add(value); }
-  bool string(std::string& value) override { return add(std::move(value)); }
-  bool binary(Json::binary_t&) override { return false; }
-  bool key(std::string& name) override { return add(std::move(name)); }
-  bool start_array(size_t) override { return open(); }
-  bool start_object(size_t) override { return open(); }
-
-  bool end_array() override {
-    const auto first = values_.begin() + starts_.back();
-    return close(Json::array_t(std::make_move_iterator(first), std::make_move_iterator(values_.end())));
+void check_size(std::string_view text) {
+  const JsonOutline outline(text);
+  if (outline.depth > kDeepestJson) {
+    throw HttpError(400, fmt::format("the body's JSON is nested over {} levels deep", kDeepestJson));
   }
-
-  // As in JavaScript and Python, a repeated key keeps its first place and its last value.
-  bool end_object() override {
-    Json::object_t object;
-    object.reserve((values_.size() - starts_.back()) / 2);
-    std::unordered_map<std::string_view, Json*> places;
-    for (auto entry = values_.begin() + starts_.back(); entry != values_.end(); entry += 2) {
-      const std::string& name = entry[0].get_ref<const std::string&>();
-      Json*& place = places[name];
-      if (place == nullptr) place = &object.emplace_back(name, nullptr).second;
-      *place = std::move(entry[1]);
-    }
-    return close(std::move(object));
+  if (outline.keys_and_values > kMostJsonValues) {
+    throw HttpError(413, fmt::format("the body has over {} JSON keys and values; send less", kMostJsonValues));
   }
+}
 
-  // The library's message goes on to quote the input, which may be megabytes long.
-  bool parse_error(size_t position, const std::string&, const Json::exception& error) override {
-    std::string_view reason = error.what();
-    const size_t dash = reason.find(" - ");
-    reason = dash == std::string_view::npos ? "a number is out of range" : reason.substr(dash + 3);
-    throw HttpError(400, fmt::format("the body is not valid JSON at byte {}: {}", position,
-                                     reason.substr(0, reason.find("; last read"))));
+Json parse(std::string_view text) {
+  try {
+    return OrderedJsonParser::parse(text);
+  } catch (const Json::parse_error& error) {
+    throw HttpError(
+        400, fmt::format("the body is not valid JSON at byte {}: {}", error.byte, json_error_cause(error.what())));
+  } catch (const Json::out_of_range&) {
+    throw HttpError(400, "the body is not valid JSON: a number is out of range");
   }
-
- private:
-  bool add(Json value) {
-    if (++count_ > kMostJsonValues) {
-      throw HttpError(413, fmt::format("the body has over {} JSON keys and values; send less", kMostJsonValues));
-    }
-    values_.push_back(std::move(value));
-    return true;
-  }
-
-  bool open() {
-    if (std::ssize(starts_) == kDeepestJson) {
-      throw HttpError(400, fmt::format("the body's JSON is nested over {} levels deep", kDeepestJson));
-    }
-    starts_.push_back(std::ssize(values_));
-    return true;
-  }
-
-  bool close(Json container) {
-    values_.resize(starts_.back());
-    starts_.pop_back();
-    return add(std::move(container));
-  }
-
-  std::vector<Json> values_;       // the contents of the open containers; an object's alternate with their keys
-  std::vector<ptrdiff_t> starts_;  // where each container's begin
-  size_t count_ = 0;
-};
+}
 
 }  // namespace
 
 Json parse_body(std::string_view text) {
   if (text.empty()) throw HttpError(400, "the request has no body; send a JSON object");
+  if (looks_wide(text)) throw HttpError(400, "the body is in UTF-16 or UTF-32; send it as UTF-8");
+  check_size(text);
   const std::optional<std::string> repaired = with_surrogates_repaired(text);
   if (repaired) text = *repaired;
-  Builder builder;
-  Json::sax_parse(text.begin(), text.end(), &builder);
-  Json json = builder.take();
+  Json json = parse(text);
   if (!json.is_object()) throw HttpError(400, "the body must be a JSON object");
   return json;
 }

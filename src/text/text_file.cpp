@@ -100,6 +100,10 @@ std::string decode_text_file(std::string_view bytes, std::string_view name) {
   return text;
 }
 
+bool is_wide_text(std::string_view start) {
+  return detect_wide_encoding(start.substr(0, start.size() / 2 * 2)).has_value();
+}
+
 std::string read_text_file(const std::filesystem::path& path) {
   return decode_text_file(read_file(path), path.string());
 }

@@ -100,6 +100,20 @@ TEST_F(FileTools, SaysWhatIsWrongWithAFileThatCannotBeRead) {
   EXPECT_THAT(read("notes.txt\0x"s), HasSubstr("zero byte"));
 }
 
+TEST_F(FileTools, ReadsFilesAsOtherSystemsSaveThem) {
+  write("marked", "\xEF\xBB\xBFÉté\r\n");
+  write("unmarked", "\xC9\0t\0\xE9\0\r\0\n\0"s);
+  write("latin", "\xC9t\xE9");
+  write("huge", "\xFF\xFE" + std::string(16 << 20, 'a'));
+  write("mon re\u0301sume\u0301.txt", "Here.");
+  EXPECT_EQ(read("marked"), "Été");
+  EXPECT_EQ(read("unmarked"), "Été");
+  EXPECT_EQ(read("latin"), "\uFFFDt\uFFFD\n[Not all of this is UTF-8, so some letters are lost.]");
+  EXPECT_THAT(read("huge"), HasSubstr("is in UTF-16 or UTF-32, and over 16.0 MiB"));
+  EXPECT_EQ(read("mon r\u00E9sum\u00E9.txt"), "Here.");
+  EXPECT_EQ(search("éTÉ"), "marked:1: Été\nunmarked:1: Été");
+}
+
 TEST_F(FileTools, ListsWholePaths) {
   EXPECT_EQ(use("list_files", {{"path", "."}}), "notes.txt\nsub/");
   EXPECT_EQ(use("list_files", {{"path", "./sub/"}}), "sub/deep.txt");

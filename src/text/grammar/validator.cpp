@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "text/grammar/schema/values.h"
+#include "text/ordered_json.h"
 
 namespace benthic {
 
@@ -84,7 +85,7 @@ ObjectValidator::~ObjectValidator() = default;
 
 std::string ObjectValidator::problem(std::string_view object) {
   if (!implementation_) return {};
-  return answer_or(std::string(), [&] { return implementation_->problem(Json::parse(object)); });
+  return answer_or(std::string(), [&] { return implementation_->problem(OrderedJsonParser::parse(object)); });
 }
 
 ObjectValidator::Kinds ObjectValidator::kinds_of(std::string_view name) {
@@ -92,7 +93,8 @@ ObjectValidator::Kinds ObjectValidator::kinds_of(std::string_view name) {
 }
 
 bool ObjectValidator::allows(std::string_view name, std::string_view value) {
-  return !implementation_ || answer_or(true, [&] { return implementation_->allows(name, Json::parse(value)); });
+  return !implementation_ ||
+         answer_or(true, [&] { return implementation_->allows(name, OrderedJsonParser::parse(value)); });
 }
 
 }  // namespace benthic

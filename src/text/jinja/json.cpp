@@ -1,9 +1,11 @@
 #include "text/jinja/json.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
 #include "text/jinja/budget.h"
+#include "text/json_outline.h"
 
 namespace benthic::jinja {
 namespace {
@@ -11,6 +13,7 @@ namespace {
 // Receives the events of nlohmann's SAX parser.
 class Builder {
  public:
+  std::string_view text;
   Value document;
 
   bool null() { return add(nullptr); }
@@ -34,8 +37,15 @@ class Builder {
   bool end_array() { return close(std::move(open_.back().list)); }
   bool end_object() { return close(std::move(open_.back().map)); }
 
-  bool parse_error(size_t offset, const std::string&, const std::exception&) {
-    fail(ErrorKind::invalid_argument, "invalid JSON at byte {}", offset);
+  bool parse_error(size_t offset, const std::string&, const std::exception& error) const {
+    refuse(offset, json_error_cause(error.what()));
+  }
+
+  // An editor shows the line of a file, and not the byte.
+  [[noreturn]] void refuse(size_t offset, std::string_view cause) const {
+    if (text.find('\n') == std::string_view::npos) fail(ErrorKind::invalid_argument, "invalid JSON at byte {}", offset);
+    const auto line = 1 + std::ranges::count(text.substr(0, offset - 1), '\n');
+    fail(ErrorKind::invalid_argument, "invalid JSON on line {}: {}", line, cause);
   }
 
  private:
@@ -78,8 +88,9 @@ class Builder {
 Value parse_json(std::string_view text) {
   Budget::spend_bytes(text.size());
   Builder builder;
+  builder.text = text;
   // The lexer would take a zero byte for the end of the input.
-  if (const size_t zero = text.find('\0'); zero != std::string_view::npos) builder.parse_error(zero + 1, {}, {});
+  if (const size_t zero = text.find('\0'); zero != std::string_view::npos) builder.refuse(zero + 1, "a zero byte");
   nlohmann::json::sax_parse(text, &builder);
   return builder.document;
 }

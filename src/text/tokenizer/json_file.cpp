@@ -6,7 +6,9 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/wide_text.h"
 #include "formats/value.h"
+#include "text/json_outline.h"
 
 namespace benthic {
 namespace {
@@ -101,7 +103,10 @@ class Reader final : public json::json_sax_t {
     return true;
   }
 
-  bool parse_error(size_t /*position*/, const std::string& token, const json::exception& /*error*/) override {
+  bool parse_error(size_t /*position*/, const std::string& token, const json::exception& error) override {
+    if (json_error_cause(error.what()).find("UTF-8") != std::string_view::npos) {
+      fail(ErrorKind::malformed, "{} is not UTF-8 near '{}'; save it as UTF-8", origin_, excerpt(token, 40));
+    }
     refuse(fmt::format("the JSON is cut short or invalid near '{}'", excerpt(token, 40)));
   }
 
@@ -163,6 +168,7 @@ TokenizerJson read_tokenizer_json(const std::filesystem::path& path) {
   const InputFile file(path);
   const std::span<const std::byte> bytes = file.mapped();
   const auto* text = reinterpret_cast<const char*>(bytes.data());
+  refuse_wide_json({text, bytes.size()}, path.string());
   TokenizerJson result;
   Reader reader(result, path.string());
   const char* end = text + bytes.size();

@@ -6,6 +6,8 @@
 #include "text/grammar/regex.h"
 #include "text/grammar/scanner.h"
 #include "text/grammar/schema/keywords.h"
+#include "text/json_outline.h"
+#include "text/ordered_json.h"
 #include "text/utf8.h"
 
 namespace benthic::grammar {
@@ -19,37 +21,23 @@ constexpr size_t steps_per_state = 8;
 constexpr size_t steps_per_class = 16;
 constexpr size_t pattern_steps_per_step = 64;
 
-// Comes before parsing: copying a value recurses, and an ordered object is quadratic in its keys.
+// Comes before parsing: copying a value recurses, and a look-up in an ordered object goes through its keys.
 void check_size(std::string_view text, std::string_view name) {
   if (text.size() > max_bytes)
     fail(ErrorKind::invalid_argument, "{} has {} bytes; the limit is {}", name, text.size(), max_bytes);
-  std::vector<size_t> keys;  // of each value that is open
-  bool in_string = false;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const char byte = text[at];
-    if (byte == '"') {
-      in_string = !in_string;
-    } else if (in_string) {
-      at += byte == '\\';
-    } else if (byte == '{' || byte == '[') {
-      keys.push_back(0);
-      if (keys.size() > Document::max_depth) {
-        fail(ErrorKind::invalid_argument, "{} is nested more than {} deep", name, Document::max_depth);
-      }
-    } else if (keys.empty()) {
-      continue;
-    } else if (byte == '}' || byte == ']') {
-      keys.pop_back();
-    } else if (byte == ':' && ++keys.back() > max_keys) {
-      fail(ErrorKind::invalid_argument, "{} has an object of more than {} keys", name, max_keys);
-    }
+  const JsonOutline outline(text);
+  if (outline.depth > Document::max_depth) {
+    fail(ErrorKind::invalid_argument, "{} is nested more than {} deep", name, Document::max_depth);
+  }
+  if (outline.most_keys > max_keys) {
+    fail(ErrorKind::invalid_argument, "{} has an object of more than {} keys", name, max_keys);
   }
 }
 
 Json parse(std::string_view text, std::string_view name) {
   check_size(text, name);
   try {
-    return Json::parse(text);
+    return OrderedJsonParser::parse(text);
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();
     fail(ErrorKind::invalid_argument, "{} is not JSON: {}", name,
