@@ -1,6 +1,8 @@
 #include "chat/adapt.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <utility>
 
 #include "chat/variables.h"
@@ -68,27 +70,46 @@ void write_calls_as_text(std::vector<Message>& messages) {
   }
 }
 
+// The calls of one message that have had no turn yet.
+class WaitingCalls {
+ public:
+  explicit WaitingCalls(std::vector<ToolCall> calls = {}) {
+    for (ToolCall& call : calls) {
+      by_id_.emplace(call.id, by_place_.size());
+      by_place_.emplace(by_place_.size(), std::move(call));
+    }
+  }
+
+  bool empty() const { return by_place_.empty(); }
+  Message take_first() { return take(by_place_.begin()->second.id); }
+
+  // The first with this id, or else the very first.
+  Message take(const std::string& id) {
+    auto found = by_id_.lower_bound({id, 0});
+    if (found == by_id_.end() || found->first != id) found = by_id_.lower_bound({by_place_.begin()->second.id, 0});
+    const size_t place = by_id_.extract(found).value().second;
+    return {.role = Role::assistant, .tool_calls = {std::move(by_place_.extract(place).mapped())}};
+  }
+
+ private:
+  std::map<size_t, ToolCall> by_place_;
+  std::set<std::pair<std::string, size_t>> by_id_;
+};
+
 // Each of several calls gets a turn of its own, just before its result.
 std::vector<Message> one_call_a_turn(std::vector<Message> messages) {
   std::vector<Message> result;
-  std::vector<ToolCall> waiting;
-  const auto add_turn = [&](std::vector<ToolCall>::iterator call) {
-    result.push_back({.role = Role::assistant, .tool_calls = {*call}});
-    waiting.erase(call);
-  };
+  WaitingCalls waiting;
   for (Message& message : messages) {
-    if (message.role == Role::tool && !waiting.empty()) {
-      const auto call = std::ranges::find(waiting, message.tool_call_id, &ToolCall::id);
-      add_turn(call == waiting.end() ? waiting.begin() : call);
-    }
-    while (message.role != Role::tool && !waiting.empty()) add_turn(waiting.begin());
+    if (message.role == Role::tool && !waiting.empty()) result.push_back(waiting.take(message.tool_call_id));
+    while (message.role != Role::tool && !waiting.empty()) result.push_back(waiting.take_first());
     if (message.tool_calls.size() > 1) {
-      waiting = std::exchange(message.tool_calls, {});
+      waiting = WaitingCalls(std::exchange(message.tool_calls, {}));
       if (message.text.empty() && message.reasoning.empty() && message.images.empty()) continue;
     }
     result.push_back(std::move(message));
   }
-  while (!waiting.empty()) add_turn(waiting.begin());
+  while (!waiting.empty()) result.push_back(waiting.take_first());
   return result;
 }
 

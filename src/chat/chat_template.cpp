@@ -15,6 +15,16 @@ constexpr const char* kTool = "trial7tool";
 constexpr const char* kArgument = "trial7argument";
 constexpr const char* kSequel = "trial7sequel";
 
+// A trial is a few words long. There are a dozen, and a template that never ends would take its full limit in each.
+constexpr jinja::Limits kTrialLimits{.steps = 500'000, .bytes = 16 << 20, .output = 2 << 20};
+
+jinja::Map with_frame(jinja::Map variables, Ending ending, const std::string& bos, const std::string& eos) {
+  variables.set("add_generation_prompt", ending == Ending::reply);
+  variables.set("bos_token", bos);
+  variables.set("eos_token", eos);
+  return variables;
+}
+
 bool shows_in_order(std::string_view text, std::initializer_list<std::string_view> parts) {
   size_t offset = 0;
   for (const std::string_view part : parts) offset = text.find(part, offset);
@@ -92,16 +102,16 @@ std::string ChatTemplate::text_after(Role role) const {
 
 jinja::MarkedText ChatTemplate::render_as_is(const Conversation& conversation, Ending ending,
                                              bool arguments_as_text) const {
-  jinja::Map variables = template_variables(conversation, arguments_as_text);
-  variables.set("add_generation_prompt", ending == Ending::reply);
-  variables.set("bos_token", bos_token_);
-  variables.set("eos_token", eos_token_);
-  return template_.render(variables, conversation.date);
+  return template_.render(
+      with_frame(template_variables(conversation, arguments_as_text), ending, bos_token_, eos_token_),
+      conversation.date);
 }
 
 std::string ChatTemplate::trial(const Conversation& conversation, bool arguments_as_text) const {
   try {
-    return render_as_is(conversation, Ending::history, arguments_as_text).bytes();
+    const jinja::Map variables =
+        with_frame(template_variables(conversation, arguments_as_text), Ending::history, bos_token_, eos_token_);
+    return template_.render(variables, conversation.date, kTrialLimits).bytes();
   } catch (const Error&) {
     return {};
   }

@@ -73,6 +73,8 @@ Request Replier::request(const Prompt& prompt, const ReplyOptions& options, Repl
   request.prompt = prompt.tokens;
   request.inserts = prompt.inserts;
   request.boundaries = prompt.boundaries;
+  // A model that is trained with BOS writes nonsense without it.
+  if (request.keep == 0 && !prompt.tokens.empty() && prompt.tokens.front() == tokenizer_.bos()) request.keep = 1;
   for (const Token token : prompt.stop_tokens) {
     request.stop_tokens.push_back(token);
     if (options.ignore_stop_tokens) request.sampling.logit_bias.push_back({token, -INFINITY});

@@ -1,6 +1,7 @@
 #include "chat/reply_rules.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 
@@ -18,19 +19,20 @@ void check(const Prompt& prompt, const ReplyOptions& options) {
   if (options.tool_choice == ToolChoice::required && prompt.tools.empty()) {
     fail(ErrorKind::invalid_argument, "a tool call is required, but there are no tools");
   }
+  std::set<std::string_view> names;
+  for (const Tool& tool : prompt.tools) names.insert(tool.name);
   for (const std::string& name : options.allowed_tools) {
-    if (std::ranges::find(prompt.tools, name, &Tool::name) == prompt.tools.end()) {
+    if (!names.contains(name)) {
       fail(ErrorKind::invalid_argument, "the tool '{}' is chosen, but it is not among the tools", name);
     }
   }
 }
 
 std::vector<Tool> callable_tools(const Prompt& prompt, const ReplyOptions& options) {
+  const std::set<std::string_view> allowed(options.allowed_tools.begin(), options.allowed_tools.end());
   std::vector<Tool> tools;
   for (const Tool& tool : prompt.tools) {
-    if (options.allowed_tools.empty() || std::ranges::count(options.allowed_tools, tool.name) > 0) {
-      tools.push_back(tool);
-    }
+    if (allowed.empty() || allowed.contains(tool.name)) tools.push_back(tool);
   }
   return tools;
 }
