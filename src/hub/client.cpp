@@ -1,11 +1,15 @@
 #include "hub/client.h"
 
+#include <algorithm>
+#include <charconv>
 #include <chrono>
 #include <nlohmann/json.hpp>
 #include <thread>
 #include <utility>
 
 #include "base/error.h"
+#include "base/log.h"
+#include "formats/value.h"
 #include "hub/name.h"
 
 namespace benthic {
@@ -16,6 +20,37 @@ constexpr std::chrono::milliseconds kFirstPause(100);
 constexpr size_t kLargestText = 64 << 20;
 constexpr uint64_t kLargestFile = uint64_t{1} << 50;
 constexpr int kMostPages = 1000;
+// The hub counts requests in windows of five minutes.
+constexpr int kLongestWaitSeconds = 310;
+
+// A failure that may pass, after the time that the server asks for.
+class Busy : public Error {
+ public:
+  Busy(const std::string& message, int wait) : Error(ErrorKind::network, message), seconds(wait) {}
+  int seconds;
+};
+
+int whole_number_in(std::string_view text) {
+  int number = 0;
+  const auto [end, problem] = std::from_chars(text.begin(), text.end(), number);
+  return problem == std::errc() ? std::max(number, 0) : 0;
+}
+
+// From a header such as `RateLimit: "api";r=0;t=55`, or else from Retry-After.
+int seconds_to_wait(const HttpResponse& response) {
+  std::string limit = response.header("RateLimit");
+  std::erase(limit, ' ');
+  constexpr std::string_view kSpent = ";r=0;t=";
+  const size_t spent = limit.find(kSpent);
+  if (response.status == 429 && spent != std::string::npos) return whole_number_in(limit.substr(spent + kSpent.size()));
+  return whole_number_in(response.header("Retry-After"));
+}
+
+// The hub's own words, to follow the status.
+std::string reason_in(const HttpResponse& response) {
+  const std::string message = response.header("X-Error-Message");
+  return message.empty() ? "" : fmt::format(" ({})", excerpt(message, 200));
+}
 
 void append_text(std::string& text, std::span<const std::byte> bytes, const std::string& what) {
   if (text.size() + bytes.size() > kLargestText) fail(ErrorKind::malformed, "{} is far too large for its kind", what);
@@ -140,7 +175,20 @@ void RemoteRepository::check_status(const HttpResponse& response, const RemoteFi
   if (response.ok()) return;
   const bool denied = response.status == 401 || response.status == 403;
   const char* token_advice = has_token_ ? "check that HF_TOKEN is valid and may read it" : "set HF_TOKEN";
-  if (response.header("X-Error-Code") == "GatedRepo" || (denied && file != nullptr)) {
+  const std::string code = response.header("X-Error-Code");
+  if (code == "EgressLimitReached") {
+    fail(ErrorKind::unsupported, "{} has reached its limit on downloads{}; try again later", endpoint_,
+         reason_in(response));
+  }
+  if (response.header("X-Error-Message") == "Access to this resource is disabled.") {
+    fail(ErrorKind::not_found, "{} has been disabled on {}; choose another repository", repository_, endpoint_);
+  }
+  if (code == "RevisionNotFound") {
+    fail(ErrorKind::not_found,
+         "{} has no main branch on {}; download another one with `hf download --revision`, and give its folder",
+         repository_, endpoint_);
+  }
+  if (code == "GatedRepo" || (denied && file != nullptr)) {
     fail(ErrorKind::not_found, "{} is gated (HTTP {}); accept its terms at {}/{} and {}", repository_, response.status,
          endpoint_, repository_, token_advice);
   }
@@ -153,25 +201,37 @@ void RemoteRepository::check_status(const HttpResponse& response, const RemoteFi
     fail(ErrorKind::not_found, "{} lists {} in {} but does not serve it; try again later", endpoint_, file->name,
          repository_);
   }
-  fail(ErrorKind::network, "the server answered HTTP {}{}", response.status,
-       response.status == 429 ? " (too many requests)" : "");
+  if (response.status / 100 == 4 && response.status != 408 && response.status != 429) {
+    fail(ErrorKind::unsupported, "{} refuses {} with HTTP {}{}", endpoint_, repository_, response.status,
+         reason_in(response));
+  }
+  throw Busy(fmt::format("the server answered HTTP {}{}", response.status,
+                         response.status == 429 ? " (too many requests)" : reason_in(response)),
+             seconds_to_wait(response));
 }
 
 void RemoteRepository::persist(const std::string& what, const uint64_t& position,
                                const std::function<void()>& attempt) const {
   for (int failures = 0;;) {
     const uint64_t before = position;
+    int wait = 0;
     try {
       return attempt();
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::network) throw;
       failures = position == before ? failures + 1 : 0;
+      if (const auto* busy = dynamic_cast<const Busy*>(&error)) wait = busy->seconds;
+      if (wait > kLongestWaitSeconds) {
+        fail(ErrorKind::network, "cannot {} on {}: {}; it asks for a wait of {} s", what, endpoint_, error.what(),
+             wait);
+      }
       if (failures == kMostFailures) {
         fail(ErrorKind::network, "cannot {} on {}: {}; check the connection and run the command again{}", what,
              endpoint_, error.what(), position > 0 ? " to resume" : "");
       }
     }
-    std::this_thread::sleep_for(kFirstPause * failures * failures);
+    if (wait > 0) notice("{} is busy, and asks for a wait of {} s", endpoint_, wait);
+    std::this_thread::sleep_for(std::chrono::seconds(wait) + kFirstPause * failures * failures);
   }
 }
 

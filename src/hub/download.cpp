@@ -72,9 +72,25 @@ bool complete(RemoteRepository& remote, const RemoteFile& file, GrowingFile& par
   return digest.finish() == file.hash;
 }
 
+// Backup programs leave out a folder that has this file.
+void tag_as_cache(const std::filesystem::path& folder) {
+  constexpr std::string_view kTag = "Signature: 8a477f597d28d172789f06886806bc55\n";
+  std::error_code problem;
+  if (std::filesystem::exists(folder / "CACHEDIR.TAG", problem)) return;
+  try {
+    AtomicFile tag(folder / "CACHEDIR.TAG");
+    tag.write(std::as_bytes(std::span(kTag)));
+    tag.commit();
+  } catch (const Error&) {
+    // In a shared cache, only the repository's own folder may be writable.
+    return;
+  }
+}
+
 void fetch_blob(RemoteRepository& remote, const CachedRepository& cache, const RemoteFile& file,
                 const std::function<void(uint64_t)>& progress) {
   make_folders(cache.blob(file).parent_path());
+  tag_as_cache(cache.folder().parent_path());
   GrowingFile partial(cache.partial_blob(file));
   if (partial.size() > file.size) partial.clear();
   const bool resumed = partial.size() > 0;

@@ -76,7 +76,7 @@ def write_gguf(hub, files, pull, benthic, tmp_path):
 
 
 def stored(folder):
-    return sorted(path.name for path in folder.rglob("*") if not path.is_dir() and path.suffix != ".lock")
+    return sorted(path.name for path in folder.rglob("*") if not path.is_dir() and path.suffix not in (".lock", ".TAG"))
 
 
 def listed(benthic):
@@ -234,6 +234,49 @@ def test_passing_server_errors_are_tried_again(hub, repository, pull, benthic):
     assert "HTTP 503" in benthic.error("pull", NAME)
     hub.canned = [(200, b"<html>Sign in to this network</html>")]
     assert "check HF_ENDPOINT" in benthic.error("pull", NAME)
+
+
+@pytest.mark.parametrize("headers", [{"RateLimit": '"api";r=0;t=1', "Retry-After": 900}, {"Retry-After": 1}])
+def test_a_wait_that_the_hub_asks_for_is_kept(hub, repository, benthic, headers):
+    hub.canned = [(429, b"", headers)]
+    assert "asks for a wait of 1 s" in benthic("pull", NAME).stderr
+    hub.canned = [(429, b"", {"Retry-After": 3600})]
+    assert "asks for a wait of 3600 s" in benthic.error("pull", NAME)
+
+
+@pytest.mark.parametrize(
+    ("status", "headers", "cause"),
+    [
+        (403, {"X-Error-Code": "EgressLimitReached"}, "has reached its limit on downloads"),
+        (403, {"X-Error-Message": "Access to this resource is disabled."}, "has been disabled"),
+        (404, {"X-Error-Code": "RevisionNotFound"}, "has no main branch"),
+        (451, {"X-Error-Message": "Not in your country"}, "HTTP 451 (Not in your country)"),
+    ],
+)
+def test_a_refusal_that_will_not_pass_is_named_and_not_tried_again(hub, repository, benthic, status, headers, cause):
+    hub.canned = [(status, b"", headers)]
+    assert cause in benthic.error("pull", NAME)
+    assert len(hub.requests) == 1
+
+
+def test_the_token_is_found_as_huggingface_hub_finds_it(hub, files, pull, benthic, cache):
+    hub.add(NAME, files, token="secret")
+    cache.mkdir(parents=True)
+    assert "is gated" in benthic.error("pull", NAME, env={"HF_TOKEN": "secret", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "yes"})
+    (cache.parent / "token").write_bytes(b"secr\xe9t")
+    assert "token is not UTF-8" in benthic("pull", NAME, check=False).stderr
+    for encoding in ("utf-8-sig", "utf-16"):
+        (cache.parent / "token").write_bytes("secret\r\n".encode(encoding))
+        pull(env={"HF_TOKEN": " "})
+        assert hub.requests[-1].authorization == "Bearer secret"
+
+
+@pytest.mark.parametrize("name", ["$PART/é x", "${PART}s", "$UNSET/${PART/$"])
+def test_variables_in_a_folders_name_are_expanded_as_in_python(repository, pull, tmp_path, monkeypatch, name):
+    monkeypatch.setenv("PART", "deep")
+    folder = Path(os.path.expandvars(tmp_path / name))
+    assert pull(env={"HF_HUB_CACHE": tmp_path / name}).is_relative_to(folder)
+    assert (folder / "CACHEDIR.TAG").read_text().startswith("Signature: 8a477f597d28d172789f06886806bc55")
 
 
 def test_a_gated_model_needs_the_token(hub, files, pull, benthic, cache):
