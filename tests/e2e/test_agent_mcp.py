@@ -198,6 +198,26 @@ def test_a_stream_that_is_closed_early_is_resumed(use, mock, received):
     assert [message["headers"]["last-event-id"] for message in received() if message["verb"] == "GET"] == ["41"]
 
 
+def test_a_stateless_stream_is_not_resumed(use, mock, received):
+    assert "closed the connection without an answer" in use(mock("http", "stateless", "resuming"), FIRST).results[0]
+    assert "GET" not in {message["verb"] for message in received()}
+
+
+def test_headers_follow_a_schema_that_has_changed(use, mock, received):
+    assert use(mock("http", "stateless", "changing"), FIRST).results == ["got first"]
+    assert [message["headers"].get("mcp-param-text") for message in received("tools/call")] == [None, "first"]
+
+
+def test_a_result_of_an_unknown_type_is_not_taken_for_an_answer(use, mock):
+    assert 'a result of the type "task"' in use(mock("stdio", "stateless", "deferring"), FIRST).results[0]
+
+
+@pytest.mark.parametrize(("quirk", "cause"), [("odd-tools", "runs only as a task"), ("hoarding", "than 10000 tools")])
+def test_tools_that_cannot_be_served_are_left_out(benthic, mock, tmp_path, quirk, cause):
+    result = benthic("agent", "unused", "--list-tools", *mcp_flags(tmp_path, mock=mock("stdio", quirk)))
+    assert cause in result.stderr and "slow" not in result.stdout and "t0" not in result.stdout
+
+
 def test_with_no_terminal_and_no_yes_a_call_is_refused(use, mock, received):
     events = use(mock("stdio"), FIRST, flags=())
     assert "did not allow" in events.results[0] and "--yes allows it" in events.notices

@@ -27,6 +27,7 @@ class Mock:
         self.log = log
         self.quirks = quirks
         self.pong = threading.Event()
+        self.listings = 0
 
     def record(self, message):
         with open(self.log, "a") as log:
@@ -49,12 +50,24 @@ class Mock:
         if method == "tools/list" and "one-tool" in self.quirks:
             schema = {**SCHEMA, "properties": {"text": {"enum": ["kelp", "coral"]}}}
             return {"result": {"tools": [{"name": "echo", "inputSchema": schema}]}}
+        if method == "tools/list" and "changing" in self.quirks:
+            self.listings += 1
+            header = {"x-mcp-header": "Text"} if self.listings > 1 else {}
+            schema = {**SCHEMA, "properties": {"text": {"type": "string", **header}}}
+            return {"result": {"tools": [{"name": "echo", "inputSchema": schema}]}}
+        if method == "tools/call" and "changing" in self.quirks and "Mcp-Param-Text" not in channel.headers:
+            return {"error": {"code": -32020, "message": "Mcp-Param-Text is missing"}}
+        if method == "tools/call" and "deferring" in self.quirks:
+            return {"result": {"resultType": "task", "taskId": "7"}}
+        if method == "tools/list" and "hoarding" in self.quirks:
+            return {"result": {"tools": [{"name": f"t{number}", "inputSchema": {}} for number in range(10_001)]}}
         if method == "tools/list" and "pictures" in self.quirks:
             return {"result": {"tools": [{"name": "picture", "inputSchema": SCHEMA}]}}
         if method == "tools/list":
             tools = [{"name": name, "description": "A tool", "inputSchema": SCHEMA} for name in TOOLS]
             if "odd-tools" in self.quirks:
                 tools += [{"name": "no_schema"}, {"name": "two words", "inputSchema": SCHEMA}]
+                tools += [{"name": "slow", "inputSchema": SCHEMA, "execution": {"taskSupport": "required"}}]
                 tools += [{"name": "dangling", "inputSchema": {"properties": {"text": {"$ref": "#/gone"}}}}]
             return {
                 "result": {"tools": tools[3:]} if "cursor" in parameters else {"tools": tools[:3], "nextCursor": "3"}

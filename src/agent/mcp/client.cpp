@@ -62,40 +62,57 @@ Client::Client(ServerConfig config, double connect_seconds)
   try {
     const Patience patience({}, connect_seconds);
     session_ = std::make_shared<Session>(config_, patience);
-    if (session_->has_tools()) list_tools(patience);
+    if (session_->has_tools()) tools_ = list_tools(*session_, patience);
   } catch (const Error& error) {
     fail(error.kind(), "the MCP server '{}' {}", name(), error.what());
   }
 }
 
-void Client::list_tools(const Patience& patience) {
+std::vector<RemoteTool> Client::list_tools(Session& session, const Patience& patience) const {
+  std::vector<RemoteTool> tools;
+  std::set<std::string> names;
   std::set<std::string> cursors;
+  size_t listed = 0;
   for (JsonObject parameters;;) {
-    const Json page = session_->request("tools/list", parameters, patience);
+    const Json page = session.request("tools/list", parameters, patience);
     const Json entries = member(page, "tools");
     if (!entries.is_list()) fail(ErrorKind::malformed, "gave no list when asked for its tools");
-    for (const Json& entry : entries.list()) add_tool(entry);
-    if (tools_.size() > kMostTools) fail(ErrorKind::malformed, "lists more than {} tools", kMostTools);
+    listed += entries.list().size();
+    if (listed > kMostTools) fail(ErrorKind::malformed, "lists more than {} tools", kMostTools);
+    for (const Json& entry : entries.list()) {
+      std::optional<RemoteTool> tool = read_tool(entry, session);
+      if (tool && names.insert(tool->name).second) tools.push_back(std::move(*tool));
+    }
     const Json cursor = member(page, "nextCursor");
-    if (!cursor.is_string()) return;
+    if (!cursor.is_string()) return tools;
     if (!cursors.insert(cursor.string()).second) {
-      return notice("the MCP server '{}' lists its tools in a circle; going on with those so far", name());
+      notice("the MCP server '{}' lists its tools in a circle; going on with those so far", name());
+      return tools;
     }
     parameters.set("cursor", cursor);
   }
 }
 
-void Client::add_tool(const Json& entry) {
+std::optional<RemoteTool> Client::read_tool(const Json& entry, const Session& session) const {
   RemoteTool tool{text_member(entry, "name"), text_member(entry, "description"), member(entry, "inputSchema")};
-  if (std::ranges::find(tools_, tool.name, &RemoteTool::name) != tools_.end()) return;
   try {
     if (tool.name.empty()) fail(ErrorKind::malformed, "it has no name");
     if (!tool.schema.is_dictionary()) fail(ErrorKind::malformed, "its inputSchema is not an object");
-    if (session_->mirrors_headers()) argument_headers(tool.schema, {});
-    tools_.push_back(std::move(tool));
+    if (member(member(entry, "execution"), "taskSupport") == "required") {
+      fail(ErrorKind::unsupported, "it runs only as a task, and benthic starts none");
+    }
+    if (session.mirrors_headers()) argument_headers(tool.schema, {});
+    return tool;
   } catch (const Error& error) {
     notice("the tool '{}' of the MCP server '{}' is left out: {}", excerpt(tool.name), name(), error.what());
+    return std::nullopt;
   }
+}
+
+RemoteTool Client::relisted(const RemoteTool& tool, const std::stop_token& stop) {
+  const std::vector<RemoteTool> tools = list_tools(*open_session(stop), Patience(stop, connect_seconds_));
+  const auto found = std::ranges::find(tools, tool.name, &RemoteTool::name);
+  return found == tools.end() ? tool : *found;
 }
 
 MixedText Client::call(const RemoteTool& tool, std::string_view arguments, const std::stop_token& stop) {
@@ -106,6 +123,8 @@ MixedText Client::call(const RemoteTool& tool, std::string_view arguments, const
       result = send_call(tool, object, stop);
     } catch (const SessionExpired&) {
       result = send_call(tool, object, stop);
+    } catch (const HeaderMismatch&) {
+      result = send_call(relisted(tool, stop), object, stop);
     }
   } catch (const Error& error) {
     fail(error.kind(), "the MCP server '{}' {}", name(), error.what());

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -33,8 +34,10 @@ class Client {
   MixedText call(const RemoteTool& tool, std::string_view arguments, const std::stop_token& stop);
 
  private:
-  void list_tools(const Patience& patience);
-  void add_tool(const Json& entry);
+  std::vector<RemoteTool> list_tools(Session& session, const Patience& patience) const;
+  std::optional<RemoteTool> read_tool(const Json& entry, const Session& session) const;
+  // As the server lists it now.
+  RemoteTool relisted(const RemoteTool& tool, const std::stop_token& stop);
   std::shared_ptr<Session> open_session(const std::stop_token& stop);
   Json send_call(const RemoteTool& tool, const Json& arguments, const std::stop_token& stop);
 

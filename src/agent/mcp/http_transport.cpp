@@ -91,12 +91,15 @@ class HttpTransport : public Transport {
          body.empty() ? "" : ": ", excerpt(body));
   }
 
-  // A server that numbers its events may close the connection at any time, and go on in another.
+  // Unless it is stateless, a server that numbers its events may close the connection at any time, and go on in
+  // another.
   Json streamed_response(HttpCall& call, const Json& id, const Patience& patience) {
     EventStream stream;
     Json response = read_events(call, stream, id, patience);
     while (response.is_undefined()) {
-      if (stream.last_id().empty()) fail(ErrorKind::network, "closed the connection without an answer");
+      if (stream.last_id().empty() || version_ == kStatelessVersion) {
+        fail(ErrorKind::network, "closed the connection without an answer");
+      }
       const double pause = stream.retry_milliseconds().value_or(kDefaultRetryMilliseconds) / 1000.0;
       Mailbox<int>().take(std::min(pause, patience.seconds_left()), patience.stop());
       HttpCall rest(request_of("GET", {{"Last-Event-ID", stream.last_id()}}), patience);

@@ -7,9 +7,9 @@
 namespace benthic::mcp {
 namespace {
 
-// The versions that begin with `initialize`, newest first, and the one in which each request stands alone.
+// The versions that begin with `initialize`, newest first.
 constexpr const char* kHandshakeVersions[] = {"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"};
-constexpr const char* kStatelessVersion = "2026-07-28";
+constexpr int kHeaderMismatch = -32020;
 constexpr double kCancelSeconds = 1;
 constexpr int kMostContinuations = 100;
 
@@ -22,8 +22,10 @@ Json result_of(const Json& response) {
   if (is_error(response)) {
     const Json error = member(response, "error");
     const Json data = member(error, "data");
-    fail(ErrorKind::invalid_argument, "gave an error: {}{}", text_member(error, "message"),
-         data.is_absent() ? "" : " " + excerpt(dump_json(data)));
+    const std::string message = fmt::format("gave an error: {}{}", text_member(error, "message"),
+                                            data.is_absent() ? "" : " " + excerpt(dump_json(data)));
+    if (member(error, "code") == kHeaderMismatch) throw HeaderMismatch(message);
+    throw Error(ErrorKind::invalid_argument, message);
   }
   Json result = member(response, "result");
   if (!result.is_dictionary()) fail(ErrorKind::malformed, "gave {} as a result, not an object", result.type_name());
@@ -74,7 +76,11 @@ Json Session::request(const std::string& method, JsonObject parameters, const Pa
   // A stateless server may hand over its state, and want the request again with it.
   for (int continuations = 0; continuations < kMostContinuations; ++continuations) {
     Json result = result_of(exchange(method, parameters, patience, headers));
-    if (member(result, "resultType") != "input_required") return result;
+    const Json type = member(result, "resultType");
+    if (type.is_absent() || type == "complete") return result;
+    if (type != "input_required") {
+      fail(ErrorKind::malformed, "gave a result of the type {}, which benthic does not know", excerpt(dump_json(type)));
+    }
     const Json state = member(result, "requestState");
     if (member(result, "inputRequests").truth() || state.is_absent()) break;
     parameters.set("requestState", state);

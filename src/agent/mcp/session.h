@@ -8,6 +8,12 @@
 
 namespace benthic::mcp {
 
+// The server found the request's mirrored headers at odds with its body, and did not act on it.
+class HeaderMismatch : public Error {
+ public:
+  explicit HeaderMismatch(const std::string& message) : Error(ErrorKind::invalid_argument, message) {}
+};
+
 // One connection to a server, in a version of the protocol that both sides speak. Any thread may use it.
 class Session {
  public:

@@ -13,6 +13,8 @@
 namespace benthic::mcp {
 
 constexpr size_t kLargestMessage = 64 << 20;
+// The version in which each request stands alone.
+constexpr const char* kStatelessVersion = "2026-07-28";
 
 // How long an answer is awaited.
 class Patience {
