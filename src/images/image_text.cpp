@@ -32,6 +32,17 @@ std::string digits_of(std::string_view text, std::string_view name) {
   return digits;
 }
 
+size_t bytes_in(const std::string& digits) { return digits.size() * 3 / 4; }
+
+std::string decode(std::string digits) {
+  const size_t size = bytes_in(digits);
+  digits.resize((digits.size() + 3) / 4 * 4, 'A');
+  std::string bytes(bytes_in(digits), '\0');
+  EVP_DecodeBlock(room_in(bytes), bytes_of(digits), static_cast<int>(digits.size()));
+  bytes.resize(size);
+  return bytes;
+}
+
 }  // namespace
 
 std::string to_base64(std::string_view bytes) {
@@ -40,17 +51,14 @@ std::string to_base64(std::string_view bytes) {
   return text;
 }
 
+std::string from_base64(std::string_view text, std::string_view name) { return decode(digits_of(text, name)); }
+
 Image image_from_base64(std::string_view text, std::string_view name) {
   std::string digits = digits_of(text, name);
-  const size_t size = digits.size() * 3 / 4;
-  if (size > kMostImageBytes) {
+  if (bytes_in(digits) > kMostImageBytes) {
     fail(ErrorKind::invalid_argument, "{} is above the limit of {} bytes for an image", name, kMostImageBytes);
   }
-  digits.resize((digits.size() + 3) / 4 * 4, 'A');
-  std::string file(digits.size() / 4 * 3, '\0');
-  EVP_DecodeBlock(room_in(file), bytes_of(digits), static_cast<int>(digits.size()));
-  file.resize(size);
-  return {std::move(file), name};
+  return {decode(std::move(digits)), name};
 }
 
 std::string to_data_uri(const Image& image) {

@@ -11,6 +11,7 @@ namespace benthic {
 std::string to_base64(std::string_view bytes);
 
 // Either alphabet is read, with or without padding and line breaks. Errors start with `name`, as Image's do.
+std::string from_base64(std::string_view text, std::string_view name);
 Image image_from_base64(std::string_view text, std::string_view name);
 
 // "data:image/png;base64,...". On reading, the bytes decide the format, whatever type the URI claims.

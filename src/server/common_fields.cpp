@@ -7,6 +7,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "server/http/http_error.h"
 #include "server/service.h"
 
 namespace benthic {
@@ -195,6 +196,15 @@ std::vector<Token> read_prompt_tokens(const Field& field, const Service& service
   std::vector<Token> tokens = read_tokens(field, service.tokenizer());
   service.check_tokens(tokens.size());
   return tokens;
+}
+
+void check_copies(const Job& job, const Service& service) {
+  if (!service.shifts_context() || job.choices == 1) return;
+  if (job.prompt.tokens.size() * job.choices <= static_cast<size_t>(service.context()) * kMostChoices) return;
+  throw HttpError(400,
+                  fmt::format("{} replies to a prompt of {} tokens are over {} contexts in all; ask for fewer",
+                              job.choices, job.prompt.tokens.size(), kMostChoices),
+                  "n");
 }
 
 Json timings(const Result& result) {

@@ -28,6 +28,8 @@ Token read_token(const Field& field, const Tokenizer& tokenizer);
 std::vector<Token> read_tokens(const Field& field, const Tokenizer& tokenizer, bool add_bos = true);
 // The same, for a prompt. One that cannot fit is refused here, before anything is copied for each of its replies.
 std::vector<Token> read_prompt_tokens(const Field& field, const Service& service);
+// Each choice holds a copy of its prompt, and with a context shift that may be of any length.
+void check_copies(const Job& job, const Service& service);
 
 // llama.cpp's `timings`: cache_n (reused), prompt_n (computed), prompt_ms, prompt_per_token_ms, prompt_per_second, the
 // same four for predicted, and draft_n and draft_n_accepted if anything was drafted.

@@ -10,6 +10,7 @@
 #include "server/conversation_dates.h"
 #include "server/generation_state.h"
 #include "server/http/http_error.h"
+#include "server/token_count.h"
 #include "server/token_floor.h"
 
 namespace benthic {
@@ -36,6 +37,18 @@ size_t bytes_of(const Conversation& conversation) {
     bytes += kFrame + tool.name.size() + tool.description.size() + tool.parameters.size();
   }
   return bytes;
+}
+
+// Beyond the one that stands for each in the text.
+size_t tokens_added_by_images(const ChatFormat& format, const Conversation& conversation) {
+  Message gallery;
+  for (const Message& message : conversation.messages) {
+    for (const PlacedImage& placed : message.images) gallery.images.push_back({0, placed.image});
+  }
+  if (gallery.images.empty()) return 0;
+  size_t tokens = 0;
+  for (const auto& [start, insert] : format.render({.messages = {gallery}}).inserts) tokens += insert.tokens - 1;
+  return tokens;
 }
 
 // Adds up the hidden rows that the pooling covers.
@@ -153,11 +166,12 @@ Job Service::chat_job(Conversation conversation, Ending ending) const {
   const ChatFormat& format = implementation_->formats().of(conversation);
   if (!shifts_context() && bytes_of(conversation) >= kHugeBytes) {
     // Only the rendered text counts, for a template may leave much out, such as earlier reasoning.
-    if (const size_t least =
-            implementation_->least_tokens(format.chat_template().render(conversation, ending).bytes())) {
-      Job job = implementation_->job_for({.tools = conversation.tools});
-      job.oversize = {least, [&format, whole = std::move(conversation), ending] {
-                        return format.render(whole, ending).tokens.size();
+    jinja::MarkedText text = format.chat_template().render(conversation, ending);
+    if (const size_t least = implementation_->least_tokens(text.bytes())) {
+      const size_t of_images = tokens_added_by_images(format, conversation);
+      Job job = implementation_->job_for({.tools = std::move(conversation.tools)});
+      job.oversize = {least, [this, of_images, whole = std::move(text)] {
+                        return count_tokens_in_slices(tokenizer(), whole) + of_images;
                       }};
       return job;
     }

@@ -388,3 +388,44 @@ def test_pings_fill_a_long_wait_and_overload_is_named(scripted):
 
 def test_the_sdk_lists_the_model(api):
     assert [model.id for model in client_for(api).models.list(limit=1000)] == ["scripted"]
+
+
+def test_the_sdk_finds_the_requests_id(api):
+    client = client_for(api)
+    assert client.messages.create(**request("Hello", max_tokens=1))._request_id.startswith("req_")
+    with pytest.raises(anthropic.BadRequestError) as raised:
+        client.messages.create(**request([], max_tokens=1), extra_headers={"X-Request-Id": "mine"})
+    assert raised.value.request_id == "mine"
+
+
+def assert_same_prompt(server, body, plainer):
+    salt = uuid.uuid4().hex
+    first, second = (
+        server.call("/v1/messages", {**one, "max_tokens": 0, "cache_salt": salt})["usage"] for one in (body, plainer)
+    )
+    assert prompt_size(first) == prompt_size(second) == second["cache_read_input_tokens"]
+
+
+def test_a_failed_status_is_an_error_and_a_compaction_is_its_summary(api):
+    use = {"type": "tool_use", "id": "a", "name": "clock", "input": {}}
+
+    def history(summary, **outcome):
+        return request([user("Go"), assistant([summary, use]), user([result("a", "No clock", **outcome)])])
+
+    summary = {"type": "compaction", "content": "So far, so good."}
+    assert_same_prompt(api, history(summary, status="failed"), history(text("So far, so good."), is_error=True))
+
+
+def test_examples_and_tools_that_messages_add_reach_the_model(api):
+    added = {"type": "tool_addition", "tool": {"type": "tool_definition", "definition": TOOLS[1]}}
+    removed = {"type": "tool_removal", "tool": {"type": "tool_reference", "name": "weather"}}
+    notes = "The tool clock is available.\n\nThe tool weather is no longer available."
+    shown = {**TOOLS[0], "description": 'The weather tool\nExample input: {"city":"Oslo"}'}
+    assert_same_prompt(
+        api,
+        request(
+            [user("Go"), {"role": "system", "content": [added, removed]}],
+            tools=[{**TOOLS[0], "input_examples": [{"city": "Oslo"}]}],
+        ),
+        request([user("Go"), {"role": "system", "content": notes}], tools=[shown, TOOLS[1]]),
+    )

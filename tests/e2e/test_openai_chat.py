@@ -351,3 +351,20 @@ def test_models_are_listed_with_their_window(served):
     with pytest.raises(openai.NotFoundError) as caught:
         client.models.retrieve("third")
     assert caught.value.code == "model_not_found"
+
+
+def test_fields_that_the_specification_requires_are_there_even_if_null(served):
+    assert served.call(PATH, asking("Ponder"))["choices"][0]["message"]["refusal"] is None
+    body = asking("Ponder", stream=True, stream_options={"include_usage": True})
+    *earlier, last, _ = [data for _, data in served.post(PATH, body).events()]
+    assert {chunk["usage"] for chunk in earlier} == {None} and last["usage"]["total_tokens"] > 0
+
+
+def test_a_history_may_have_calls_in_the_older_form(served):
+    function, question = {"name": "clock", "arguments": "{}"}, {"role": "user", "content": "Time?"}
+    older = [{"role": "assistant", "function_call": function}, {"role": "function", "name": "clock", "content": "Noon"}]
+    newer = [
+        {"role": "assistant", "content": "", "tool_calls": [{"function": function}]},
+        {"role": "tool", "content": "Noon"},
+    ]
+    assert_renders_as(served, PATH, {"messages": [question, *older]}, template(), messages=[question, *newer])

@@ -329,3 +329,50 @@ def test_a_server_that_stops_fails_its_streams_in_each_protocols_form(scripted):
 )
 def test_a_refusal_names_the_field(served, fields, param):
     assert refusal(served, PATH, {"input": "Hi", "stream": True, **fields}).param == param
+
+
+def test_truncation_drops_the_oldest_turns_and_keeps_its_place_for_a_while(served):
+    def history(first, end):
+        pairs = [(("user", f"Question {n}: " + "sea " * 80), ("assistant", f"Answer {n}.")) for n in range(first, end)]
+        return [{"role": role, "content": text} for pair in pairs for role, text in pair][:-1]
+
+    def body(end):
+        return {"instructions": "Be brief.", "input": history(0, end), "truncation": "auto", "max_output_tokens": 1}
+
+    assert refusal(served, PATH, {**body(40), "truncation": "disabled"}).code == "context_length_exceeded"
+    assert "auto or disabled" in refusal(served, PATH, {**body(1), "truncation": "oldest"}).message
+    assert whole(served, body(40)).truncation == "auto"
+    # A turn has about 100 tokens, so 20 fit the context, and 15 fit three quarters of it.
+    for end, first in ((19, 0), (40, 28), (41, 28), (42, 28), (45, 32)):
+        messages = [{"role": "system", "content": "Be brief."}, *history(first, end)]
+        assert_renders_as(served, PATH, body(end), template(), messages=messages)
+    assert refusal(served, PATH, {"input": "sea " * CONTEXT, "truncation": "auto"}).code == "context_length_exceeded"
+
+
+def test_prewarming_computes_the_prompt_and_writes_nothing(served):
+    body = {"input": "Ponder", "cache_salt": new_salt()}
+    warmed = whole(served, {**body, "prompt_cache_options": {"prewarm": True}})
+    assert (warmed.status, warmed.output, warmed.usage.output_tokens) == ("completed", [], 0)
+    assert whole(served, body).usage.input_tokens_details.cached_tokens >= warmed.usage.input_tokens - 1
+
+
+def test_the_older_name_asks_for_a_summary_too(served):
+    assert whole(served, {"input": "Ponder", "reasoning": {"generate_summary": "auto"}}).output[0].summary
+
+
+def test_what_a_hosted_mcp_server_left_in_a_history_is_skipped(served):
+    question = {"role": "user", "content": "Ponder"}
+    items = [{"type": kind, "id": "a"} for kind in ("mcp_list_tools", "mcp_approval_request", "current_time_reminder")]
+    assert_renders_as(served, PATH, {"input": [*items, question]}, template(), messages=[question])
+
+
+def test_the_routes_that_are_lacking_say_so(served):
+    stored = whole(served, {"input": "Ponder"}).id
+    responses = client_of(served).responses
+    for attempt, words in [
+        (lambda: responses.input_items.list(stored), "does not list"),
+        (lambda: responses.cancel(stored), "background"),
+        (lambda: responses.compact(model="any", input="Ponder"), "does not compact"),
+    ]:
+        with pytest.raises(openai.BadRequestError, match=words):
+            attempt()

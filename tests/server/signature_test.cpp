@@ -16,7 +16,8 @@ TEST(Signature, CarriesReasoningOfEveryPadding) {
 }
 
 TEST(Signature, FindsNoReasoningInAForeignOrDamagedOne) {
-  for (const char* signature : {"", "Zm9vYmFy", "benthic1", "benthic1=", "benthic1Zm9vY", "benthic1!!!!"}) {
+  for (const char* signature : {"", "Zm9vYmFy", "benthic1", "benthic1=", "benthic1Zm9vY", "benthic1!!!!",
+                                "benthic1Zm9vYg", "benthic1Zm9v\nYmFy", "benthic1Zm9-"}) {
     EXPECT_EQ(carried_reasoning(signature), "") << signature;
   }
 }

@@ -47,6 +47,13 @@ Message read_block(const Field& block, Unreadable unreadable, ImageReader& image
   if (type == "tool_reference") {
     return {.text = fmt::format("The tool {} is available.", block["tool_name"].required().text())};
   }
+  if (type == "compaction") return {.text = block["content"].text_or("")};
+  if (type == "tool_addition" || type == "tool_removal") {
+    const Field tool = block["tool"].required();
+    return {.text =
+                fmt::format("The tool {} is {}available.", tool["definition"].otherwise(tool)["name"].text_or("set"),
+                            type == "tool_removal" ? "no longer " : "")};
+  }
   if (type == "search_result") {
     return with_headings(block, {"title", "source"}, read_content(block["content"], unreadable, images));
   }

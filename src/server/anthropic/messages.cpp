@@ -78,7 +78,8 @@ class History {
   void add_result(const Field& block) {
     const Message content = read_content(block["content"], Unreadable::noted, images_);
     Message result{Role::tool};
-    if (block["is_error"].boolean_or(false) && !content.text.starts_with("Error")) result.text = "Error: ";
+    const bool has_failed = block["is_error"].boolean_or(false) || block["status"].text_or("") == "failed";
+    if (has_failed && !content.text.starts_with("Error")) result.text = "Error: ";
     append_part(result, content, "");
     result.tool_call_id = block["tool_use_id"].required().text();
     result.tool_name = tool_names_[result.tool_call_id];

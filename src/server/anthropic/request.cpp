@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "server/anthropic/content.h"
 #include "server/anthropic/messages.h"
 #include "server/common_fields.h"
 #include "server/openai/fields.h"
@@ -13,15 +14,36 @@
 namespace benthic::anthropic {
 namespace {
 
+// A template has no place for examples but the description.
+std::string description_of(const Field& tool) {
+  std::string description = tool["description"].text_or("");
+  for (const Field& example : tool["input_examples"].items()) {
+    description += fmt::format("{}Example input: {}", description.empty() ? "" : "\n", example.object_text());
+  }
+  return description;
+}
+
+// The request's own, and those that its messages define on the way.
+std::vector<Field> tool_definitions(const Field& body) {
+  std::vector<Field> definitions = body["tools"].items();
+  for (const Field& message : body["messages"].items()) {
+    for (const Field& block : blocks_of(message["content"])) {
+      if (!has_type(block, "tool_addition")) continue;
+      if (const Field definition = block["tool"]["definition"]) definitions.push_back(definition);
+    }
+  }
+  return definitions;
+}
+
 // A tool of any other type comes without a schema: Anthropic's servers run it, or its models know it by heart.
-std::vector<Tool> read_tools(const Field& list, Exchange& exchange) {
-  const std::vector<Field> items = list.items();
+std::vector<Tool> read_tools(const Field& body, Exchange& exchange) {
+  const std::vector<Field> items = tool_definitions(body);
   std::vector<Tool> tools;
   std::set<std::string> names;
   for (const Field& item : items) {
     if (item["type"].text_or("custom") != "custom") continue;
     tools.push_back({.name = item["name"].required().text(),
-                     .description = item["description"].text_or(""),
+                     .description = description_of(item),
                      .parameters = item["input_schema"] ? item["input_schema"].object_text() : "",
                      .strict = item["strict"].boolean_or(false)});
     if (tools.back().name.empty()) item["name"].refuse("must not be empty");
@@ -30,7 +52,7 @@ std::vector<Tool> read_tools(const Field& list, Exchange& exchange) {
   if (tools.size() == items.size()) return tools;
   // With nothing left to call, the model would make up what the tool was meant to find.
   if (tools.empty())
-    list.refuse("holds only Anthropic's built-in tools, which this server lacks; give an input_schema");
+    body["tools"].refuse("holds only Anthropic's built-in tools, which this server lacks; give an input_schema");
   exchange.note(fmt::format("skipped_tools={}", items.size() - tools.size()));
   return tools;
 }
@@ -87,7 +109,7 @@ Job read_job(const Field& body, const Service& service, Exchange& exchange) {
   Conversation conversation = service.new_conversation();
   ImageReader images(service);
   conversation.messages = read_messages(body, images);
-  conversation.tools = read_tools(body["tools"], exchange);
+  conversation.tools = read_tools(body, exchange);
   conversation.thinking = wants_thinking(body["thinking"], conversation.thinking);
   if (*conversation.thinking) openai::read_reasoning_effort(body["output_config"]["effort"], service, conversation);
   read_template_fields(body, conversation);

@@ -7,28 +7,12 @@
 
 #include "server/anthropic/request.h"
 #include "server/anthropic/response.h"
+#include "server/http/error_type.h"
 #include "server/http/router.h"
 #include "server/service.h"
 
 namespace benthic {
 namespace {
-
-const char* error_type(int status) {
-  switch (status) {
-    case 401:
-      return "authentication_error";
-    case 403:
-      return "permission_error";
-    case 404:
-      return "not_found_error";
-    case 429:
-      return "rate_limit_error";
-    case 503:
-      return "overloaded_error";
-    default:
-      return status < 500 ? "invalid_request_error" : "api_error";
-  }
-}
 
 std::string error_body(const HttpError& error) {
   std::string message = error.what();

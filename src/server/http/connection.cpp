@@ -145,7 +145,7 @@ class Visit {
 
   void admit_origin(std::string_view origin) {
     response_.set_header("Access-Control-Allow-Origin", origin);
-    response_.set_header("Access-Control-Expose-Headers", "X-Request-Id, Retry-After");
+    response_.set_header("Access-Control-Expose-Headers", "X-Request-Id, Request-Id, Retry-After");
     response_.set_header("Vary", "Origin");
   }
 

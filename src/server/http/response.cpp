@@ -31,7 +31,9 @@ void Response::set_header(std::string_view name, std::string_view value) {
 std::string Response::head(int status, std::string_view content_type, std::string_view length_header) {
   BENTHIC_CHECK(phase_ == Phase::unsent);
   status_ = status;
-  std::string text = fmt::format("HTTP/1.1 {} {}\r\nX-Request-Id: {}\r\n", status, reason_phrase(status), request_.id);
+  // OpenAI's clients read the first name, and Anthropic's the second.
+  std::string text = fmt::format("HTTP/1.1 {0} {1}\r\nX-Request-Id: {2}\r\nRequest-Id: {2}\r\n", status,
+                                 reason_phrase(status), request_.id);
   if (!has_no_body(status)) text += fmt::format("Content-Type: {}\r\n{}", content_type, length_header);
   for (const auto& [name, value] : headers_) text += fmt::format("{}: {}\r\n", name, value);
   if (!framing.keeps_connection) text += "Connection: close\r\n";

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <nlohmann/json.hpp>
 
 #include "server/common_fields.h"
+#include "server/http/error_type.h"
 #include "server/http/router.h"
 #include "server/llama/completion.h"
 #include "server/llama/infill.h"
@@ -20,23 +22,9 @@ namespace {
 // A piece takes some hundred bytes of memory as JSON.
 constexpr size_t kMostPieces = 1 << 20;
 
-const char* error_type(int status) {
-  switch (status) {
-    case 401:
-      return "authentication_error";
-    case 403:
-      return "permission_error";
-    case 404:
-      return "not_found_error";
-    case 503:
-      return "unavailable_error";
-    default:
-      return status < 500 ? "invalid_request_error" : "server_error";
-  }
-}
-
 std::string error_body(const HttpError& error) {
   Json details = {{"code", error.status()}, {"message", error.what()}, {"type", error_type(error.status())}};
+  if (error.status() >= 500) details["type"] = error.status() == 503 ? "unavailable_error" : "server_error";
   if (const auto& overflow = error.overflow()) {
     // Clients of llama.cpp match the type, or the middle of this sentence.
     details["message"] =
@@ -49,12 +37,17 @@ std::string error_body(const HttpError& error) {
   return dump({{"error", details}});
 }
 
+[[noreturn]] void refuse_completions(const Field& prompt) {
+  prompt.refuse(fmt::format("asks for more than {} completions; send several requests", kMostChoices));
+}
+
 // A list that holds a token is one prompt. Any other list holds several.
 std::vector<Field> prompts_of(const Field& prompt) {
   if (!prompt.is_array()) return {prompt};
-  std::vector<Field> items = prompt.items();
-  if (items.empty() || std::ranges::any_of(items, &Field::is_number)) return {prompt};
-  return items;
+  const Json& list = prompt.json();
+  if (list.empty() || std::any_of(list.begin(), list.end(), std::mem_fn(&Json::is_number))) return {prompt};
+  if (list.size() > kMostChoices) refuse_completions(prompt);
+  return prompt.items();
 }
 
 std::vector<Token> read_prompt(const Field& prompt, const Service& service) {
@@ -68,12 +61,11 @@ std::vector<Token> read_prompt(const Field& prompt, const Service& service) {
 void completion(const Field& body, Service& service, Exchange& exchange) {
   const Job settings = llama::read_settings(body, service, exchange);
   const std::vector<Field> prompts = prompts_of(body["prompt"].required());
-  if (prompts.size() * settings.choices > kMostChoices) {
-    body["prompt"].refuse(fmt::format("asks for more than {} completions; send several requests", kMostChoices));
-  }
+  if (prompts.size() * settings.choices > kMostChoices) refuse_completions(body["prompt"]);
   std::vector<Job> jobs;
   for (const Field& prompt : prompts) {
     jobs.emplace_back(settings).prompt.tokens = read_prompt(prompt, service);
+    check_copies(jobs.back(), service);
   }
   llama::complete(std::move(jobs), body, service, exchange);
 }

@@ -55,7 +55,9 @@ class Choice {
   }
 
   Json whole(const Reply& reply) {
-    Json message = {{"role", "assistant"}, {"content", text_.empty() && !calls_.empty() ? Json() : Json(text_)}};
+    Json message = {{"role", "assistant"},
+                    {"content", text_.empty() && !calls_.empty() ? Json() : Json(text_)},
+                    {"refusal", nullptr}};
     if (!reasoning_.empty()) message[service_.options().reasoning_field] = reasoning_;
     for (const ToolCall& call : calls_) message["tool_calls"].push_back(describe_call(call));
     return describe("message", std::move(message), finish_reason(reply));

@@ -19,7 +19,9 @@ Field function_of(const Field& field) {
 }
 
 Message read_message(const Field& field, ImageReader& images) {
-  Message message = read_content(read_role(field["role"]), field["content"], images);
+  // Histories from before tools have a function_call, and its result in the role function.
+  const Role role = field["role"].text() == "function" ? Role::tool : read_role(field["role"]);
+  Message message = read_content(role, field["content"], images);
   if (message.role == Role::assistant) {
     if (message.text.empty()) message.text = field["refusal"].text_or("");
     message.reasoning = field["reasoning_content"].text_or("");
@@ -27,6 +29,7 @@ Message read_message(const Field& field, ImageReader& images) {
     for (const Field& call : field["tool_calls"].items()) {
       message.tool_calls.push_back(read_call(call["id"].text_or(""), function_of(call)));
     }
+    if (const Field call = field["function_call"]) message.tool_calls.push_back(read_call("", call));
   } else if (message.role == Role::tool) {
     message.tool_call_id = field["tool_call_id"].text_or("");
     message.tool_name = field["name"].text_or("");
@@ -84,6 +87,7 @@ Job read_chat_job(const Field& body, const Service& service) {
   read_answer_format(body, body["response_format"], job.options);
   read_tool_choice(body, job.prompt.tools, job.options);
   if (const Field count = body["n"]) job.choices = count.integer(1, kMostChoices);
+  check_copies(job, service);
 
   const Field alternatives = body["top_logprobs"];
   const int count = alternatives ? alternatives.integer(0, kMostTopLogprobs) : 0;

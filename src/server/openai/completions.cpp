@@ -156,6 +156,7 @@ void create_completion(Service& service, Exchange& exchange) {
     Job& job = jobs.emplace_back(read_prompt(prompt, body["suffix"], service));
     read_options(body, service, job);
     job.choices = count;
+    check_copies(job, service);
     job.score_prompt = echoes && job.top_logprobs;
     for (int index = 0; index < count; ++index) {
       Choice& choice = choices.emplace_back(std::ssize(choices), service.tokenizer(), job.top_logprobs.has_value());

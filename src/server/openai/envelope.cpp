@@ -18,7 +18,10 @@ Envelope::Envelope(const Names& names, const Field& body, std::string model, Exc
       model_(std::move(model)) {}
 
 Json Envelope::around(Json choices) const {
-  return {{"id", id_}, {"object", object_}, {"created", created_}, {"model", model_}, {"choices", std::move(choices)}};
+  Json body = {
+      {"id", id_}, {"object", object_}, {"created", created_}, {"model", model_}, {"choices", std::move(choices)}};
+  if (includes_usage_) body["usage"] = nullptr;
+  return body;
 }
 
 void Envelope::send_whole(Json choices, const Generation& generation, int choices_per_prompt) const {

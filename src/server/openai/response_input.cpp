@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/log.h"
 #include "server/message_parts.h"
 #include "server/openai/custom_tools.h"
 #include "server/openai/fields.h"
@@ -18,6 +19,13 @@ std::string type_of(const Field& item) {
   return item["type"].text_or(item["id"] && !item["role"] ? "item_reference" : "message");
 }
 
+// What hosted tools, or a server that keeps time for its model, wrote somewhere else. Such items are skipped, as the
+// tools are.
+bool is_hosted(const std::string& type) {
+  return type.ends_with("_call") || type.ends_with("_output") || type.starts_with("mcp_") || type == "program" ||
+         type == "current_time_reminder" || type == "reasoning_deadline";
+}
+
 // The protocol lists an assistant's reasoning, text and calls as separate items. They are joined again into the turn
 // that the model wrote, so that its tokens are found in the cache.
 class History {
@@ -27,6 +35,7 @@ class History {
 
   void resume(const Field& id) {
     const std::shared_ptr<const StoredResponse> previous = find(id.text(), id);
+    inherit(bytes_of(previous->input), id);
     messages_ = previous->input;
     for (const Message& message : messages_) {
       for (const PlacedImage& placed : message.images) images_.count(placed.image);
@@ -50,10 +59,10 @@ class History {
     } else if (type == "function_call_output" || type == "custom_tool_call_output") {
       add_message(read_content(Role::tool, item["output"], images_));
       messages_.back().tool_call_id = item["call_id"].text_or("");
+      if (item["name"]) messages_.back().tool_name = qualified_name(item["namespace"].text_or(""), item["name"].text());
     } else if (type == "item_reference") {
       add_referred_item(item["id"]);
-    } else if (!type.ends_with("_call") && !type.ends_with("_output")) {
-      // Those two endings mark what hosted tools did on some other server. They are skipped, as the tools are.
+    } else if (!is_hosted(type)) {
       item["type"].refuse(fmt::format("is \"{:.40}\", which this server cannot read", type));
     }
   }
@@ -85,11 +94,22 @@ class History {
   }
 
   void add_referred_item(const Field& id) {
-    const Json output = Json::parse(find(response_id_of_item(id.text()), id)->output);
+    const std::shared_ptr<const StoredResponse> response = find(response_id_of_item(id.text()), id);
+    inherit(response->output.size(), id);
+    const Json output = Json::parse(response->output);
     for (const Field& item : Field(output).items()) {
       if (item["id"].text() == id.text()) return add(item);
     }
     refuse_missing(id);
+  }
+
+  // A short request can name a long response many times, and a chain of responses can grow without end.
+  void inherit(size_t bytes, const Field& source) {
+    inherited_bytes_ += bytes;
+    if (inherited_bytes_ <= ResponseStore::kMostBytes) return;
+    source.refuse(
+        fmt::format("takes what the request reads from stored responses past {}; send a shorter history as input",
+                    format_bytes(ResponseStore::kMostBytes)));
   }
 
   std::shared_ptr<const StoredResponse> find(const std::string& response_id, const Field& source) const {
@@ -107,6 +127,7 @@ class History {
   std::string cache_salt_;
   ImageReader& images_;
   std::vector<Message> messages_;
+  size_t inherited_bytes_ = 0;
   bool is_turn_open_ = false;  // the last message is the assistant's, and may grow
 };
 

@@ -12,6 +12,7 @@
 #include "server/openai/response_input.h"
 #include "server/openai/response_store.h"
 #include "server/openai/tools.h"
+#include "server/openai/truncation.h"
 #include "server/service.h"
 
 namespace benthic::openai {
@@ -31,6 +32,12 @@ std::optional<int> read_top_logprobs(const Field& body) {
   return is_included || count > 0 ? std::optional(count) : std::nullopt;
 }
 
+bool truncates(const Field& body) {
+  const std::string strategy = body["truncation"].text_or("disabled");
+  if (strategy != "auto" && strategy != "disabled") body["truncation"].refuse("must be auto or disabled");
+  return strategy == "auto";
+}
+
 Json given_or(const Field& field, const Json& fallback) { return field ? field.json() : fallback; }
 
 // 0.7, where a plain conversion gives 0.699999988079071.
@@ -41,10 +48,12 @@ double as_written(float value) { return Json::parse(fmt::format("{}", value)).ge
 ResponseRequest read_response_request(const Field& body, const HttpRequest& http, const Service& service,
                                       ResponseStore& store) {
   refuse_unsupported(body);
+  const Field summary = body["reasoning"]["summary"].otherwise(body["reasoning"]["generate_summary"]);
   ResponseRequest request{.cache_salt = cache_salt_of(http, body["cache_salt"].text_or("")),
                           .is_streamed = body["stream"].boolean_or(false),
                           .is_stored = body["store"].boolean_or(true),
-                          .wants_summary = body["reasoning"]["summary"].text_or("none") != "none"};
+                          .wants_summary = summary.text_or("none") != "none",
+                          .only_warms_cache = body["prompt_cache_options"]["prewarm"].boolean_or(false)};
   request.tools.add(body["tools"]);
   ImageReader images(service);
   request.input = read_response_input(body, store, request.cache_salt, request.tools, images);
@@ -58,9 +67,11 @@ ResponseRequest read_response_request(const Field& body, const HttpRequest& http
   read_reasoning_effort(body["reasoning"]["effort"], service, conversation);
   read_template_fields(body, conversation);
 
-  Job& job = request.job = service.chat_job(std::move(conversation));
+  Job& job = request.job =
+      truncates(body) ? truncated_chat_job(service, conversation) : service.chat_job(std::move(conversation));
   read_reply_fields(body, service.tokenizer(), job.options);
   if (const Field limit = body["max_output_tokens"]) read_max_tokens(limit, job.options);
+  if (request.only_warms_cache) job.options.request.max_tokens = 0;
   read_answer_format(body, body["text"]["format"], job.options);
   read_tool_choice(body, job.prompt.tools, job.options);
   job.top_logprobs = read_top_logprobs(body);
@@ -95,7 +106,7 @@ Json begin_response(const Field& body, const ResponseRequest& request, const std
                    {"text", std::move(text)},
                    {"tool_choice", given_or(body["tool_choice"], "auto")},
                    {"tools", std::move(tools)},
-                   {"truncation", "disabled"}};
+                   {"truncation", truncates(body) ? "auto" : "disabled"}};
   for (const char* name :
        {"instructions", "max_output_tokens", "previous_response_id", "prompt_cache_key", "reasoning", "user"}) {
     response[name] = body[name].json();

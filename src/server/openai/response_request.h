@@ -26,6 +26,7 @@ struct ResponseRequest {
   bool is_stored = true;
   bool wants_logprobs = false;
   bool wants_summary = false;  // reasoning goes out as a summary, which is all that some clients show
+  bool only_warms_cache = false;
 };
 
 ResponseRequest read_response_request(const Field& body, const HttpRequest& http, const Service& service,

@@ -7,18 +7,6 @@
 namespace benthic::openai {
 namespace {
 
-size_t bytes_of(const StoredResponse& response) {
-  size_t bytes = response.cache_salt.size() + response.output.size() + response.body.size();
-  for (const Message& message : response.input) {
-    bytes += sizeof(Message) + message.text.size() + message.reasoning.size() + message.tool_call_id.size();
-    bytes += sizeof(PlacedImage) * message.images.size();
-    for (const ToolCall& call : message.tool_calls) {
-      bytes += sizeof(ToolCall) + call.id.size() + call.name.size() + call.arguments.size();
-    }
-  }
-  return bytes;
-}
-
 std::vector<std::string_view> image_files_of(const StoredResponse& response) {
   std::vector<std::string_view> files;
   for (const Message& message : response.input) {
@@ -29,8 +17,21 @@ std::vector<std::string_view> image_files_of(const StoredResponse& response) {
 
 }  // namespace
 
+size_t bytes_of(const std::vector<Message>& messages) {
+  size_t bytes = 0;
+  for (const Message& message : messages) {
+    bytes += sizeof(Message) + message.text.size() + message.reasoning.size() + message.tool_call_id.size();
+    bytes += sizeof(PlacedImage) * message.images.size();
+    for (const ToolCall& call : message.tool_calls) {
+      bytes += sizeof(ToolCall) + call.id.size() + call.name.size() + call.arguments.size();
+    }
+  }
+  return bytes;
+}
+
 void ResponseStore::add(StoredResponse response) {
-  const size_t bytes = bytes_of(response);
+  const size_t bytes =
+      response.cache_salt.size() + response.output.size() + response.body.size() + bytes_of(response.input);
   const std::scoped_lock lock(mutex_);
   entries_.push_front({std::make_shared<const StoredResponse>(std::move(response)), bytes});
   bytes_ += bytes;

@@ -22,6 +22,9 @@ struct StoredResponse {
   std::string body;            // as it was sent
 };
 
+// Without their images.
+size_t bytes_of(const std::vector<Message>& messages);
+
 // The latest responses, in memory. Each is visible only with its own salt. Any thread may use it.
 class ResponseStore {
  public:

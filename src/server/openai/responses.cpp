@@ -63,10 +63,11 @@ class Responder {
     }
 
     const Reply& reply = generation.reply();
-    const char* status = is_cut_short(reply) ? "incomplete" : "completed";
+    const bool is_incomplete = is_cut_short(reply) && !request_.only_warms_cache;
+    const char* status = is_incomplete ? "incomplete" : "completed";
     response_["output"] = output.finish(!is_cut_short(reply));
     response_["status"] = status;
-    if (is_cut_short(reply)) {
+    if (is_incomplete) {
       response_["incomplete_details"] = {{"reason", "max_output_tokens"}};
     } else {
       response_["completed_at"] = std::time(nullptr);

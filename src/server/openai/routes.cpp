@@ -32,6 +32,14 @@ void add_openai_routes(Router& router, Service& service) {
       [&service, store](Exchange& exchange) { count_response_tokens(service, *store, exchange); });
   add("GET", "/v1/responses/{id}", [store](Exchange& exchange) { get_response(*store, exchange); });
   add("DELETE", "/v1/responses/{id}", [store](Exchange& exchange) { delete_response(*store, exchange); });
+
+  // Otherwise each would be taken for the id of a response.
+  const auto refuse = [&](const char* method, const char* pattern, const char* reason) {
+    add(method, pattern, [reason](Exchange&) { throw HttpError(400, reason); });
+  };
+  refuse("GET", "/v1/responses/{id}/input_items", "this server does not list a response's input; keep what you sent");
+  refuse("POST", "/v1/responses/{id}/cancel", "no response runs in the background; close its connection to cancel one");
+  refuse("POST", "/v1/responses/compact", "this server does not compact; ask for a summary, or set truncation to auto");
 }
 
 }  // namespace benthic

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <set>
 
 namespace benthic::openai {
 namespace {
@@ -11,11 +11,11 @@ std::string read_qualified_name(const Field& field) {
   return qualified_name(field["namespace"].text_or(""), field["name"].text());
 }
 
-std::string read_chosen_tool(const Field& choice, const std::vector<Tool>& tools) {
+std::string read_chosen_tool(const Field& choice, const std::set<std::string_view>& names) {
   const Field function = choice["function"].otherwise(choice);
   if (!function["name"]) choice.refuse("must name one of the tools; this server has no hosted tools");
   std::string name = read_qualified_name(function);
-  if (std::ranges::find(tools, name, &Tool::name) == tools.end()) {
+  if (!names.contains(name)) {
     function["name"].refuse(fmt::format("is \"{:.100}\", which is not among the tools", name));
   }
   return name;
@@ -55,18 +55,20 @@ ToolCall read_call(std::string id, const Field& call) {
 void read_tool_choice(const Field& body, const std::vector<Tool>& tools, ReplyOptions& options) {
   options.parallel_calls = body["parallel_tool_calls"].boolean_or(true);
   const Field choice = body["tool_choice"];
+  std::set<std::string_view> names;
+  for (const Tool& tool : tools) names.insert(tool.name);
   if (!choice.is_object()) {
     options.tool_choice = read_mode(choice);
   } else if (choice["type"].text_or("") == "allowed_tools") {
     const Field allowed = choice["allowed_tools"].otherwise(choice);
     options.tool_choice = read_mode(allowed["mode"]);
     for (const Field& tool : allowed["tools"].required().items()) {
-      options.allowed_tools.push_back(read_chosen_tool(tool, tools));
+      options.allowed_tools.push_back(read_chosen_tool(tool, names));
     }
     if (options.allowed_tools.empty()) allowed["tools"].refuse("must not be empty");
   } else {
     options.tool_choice = ToolChoice::required;
-    options.allowed_tools = {read_chosen_tool(choice, tools)};
+    options.allowed_tools = {read_chosen_tool(choice, names)};
     options.parallel_calls = false;
   }
   if (options.tool_choice == ToolChoice::required && tools.empty())
