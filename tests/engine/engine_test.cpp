@@ -117,15 +117,21 @@ TEST_F(Requests, ThatAreShortOvertakeAndThenDecodeInEveryStep) {
   EXPECT_FALSE(long_one->result);
 }
 
-TEST_F(Requests, ThatAreLongAreNotStarvedByShortOnes) {
+// Short prompts come faster than they can be computed. A long one and those before it take four steps each, alone.
+TEST_F(Requests, ThatAreLongWaitAtMostFourTimesAsLongAsInOrderOfArrival) {
   options_.batch_tokens = 50;
   const auto engine = rig_.engine(options_);
-  const auto long_one = record(*engine, request_for(random_tokens(500, 1), 1));
-  for (int step = 0; step < 40; ++step) {
-    engine->submit(request_for(random_tokens(50, 10 + step), 0));
-    engine->step();
+  std::vector<std::shared_ptr<Recording>> long_ones;
+  for (int seed = 1; seed <= 3; ++seed) long_ones.push_back(record(*engine, request_for(random_tokens(200, seed), 1)));
+  uint64_t seed = 10;
+  for (const auto& long_one : long_ones) {
+    EXPECT_FALSE(long_one->result);
+    for (int step = 0; step < 4 * 4; ++step) {
+      for (int count = 0; count < 3; ++count) engine->submit(request_for(random_tokens(25, ++seed), 0));
+      engine->step();
+    }
+    EXPECT_TRUE(long_one->result);
   }
-  EXPECT_TRUE(long_one->result);
 }
 
 TEST_F(Requests, RunUpTo256AtOnce) {
