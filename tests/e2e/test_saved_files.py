@@ -81,6 +81,7 @@ def test_the_agent_reads_its_servers_and_its_conversation(benthic, tool, save, t
 def test_an_error_in_json_names_its_line(benthic, save):
     path = save('{"mcpServers": {\n"a": {"command": "b"},\n}}\n', "utf-16")
     assert "invalid JSON on line 3: unexpected '}'" in benthic.error("agent", "unused", "--list-tools", "--mcp", path)
+    assert "it is empty" in benthic.error("agent", "unused", "--list-tools", "--mcp", save("", "utf-8-sig"))
 
 
 @every_form
@@ -117,3 +118,10 @@ def test_a_models_json_may_have_a_mark_but_must_be_utf_8(benthic, model, name):
     (model / name).write_bytes(b'{"note": "caf\xe9",' + text.encode()[1:])
     message = benthic.error("run", model, "Hi")
     assert name in message and "UTF-8" in message
+
+
+def test_a_config_may_have_the_numbers_that_only_python_writes(benthic, model):
+    clean = benthic("run", model, "Hi", *QUICK, text=False).stdout
+    config = json.loads((model / "config.json").read_text())
+    (model / "config.json").write_text(json.dumps({**config, "unused": [float("nan"), float("inf")]}))
+    assert benthic("run", model, "Hi", *QUICK, text=False).stdout == clean

@@ -43,6 +43,7 @@ class Builder {
 
   // An editor shows the line of a file, and not the byte.
   [[noreturn]] void refuse(size_t offset, std::string_view cause) const {
+    if (text.empty()) fail(ErrorKind::invalid_argument, "invalid JSON: it is empty");
     if (text.find('\n') == std::string_view::npos) fail(ErrorKind::invalid_argument, "invalid JSON at byte {}", offset);
     const auto line = 1 + std::ranges::count(text.substr(0, offset - 1), '\n');
     fail(ErrorKind::invalid_argument, "invalid JSON on line {}: {}", line, cause);

@@ -5,6 +5,8 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/file.h"
+#include "formats/metadata.h"
 #include "text/tokenizer/json_file.h"
 #include "text/tokenizer/spelling.h"
 #include "text/tokenizer/splitter.h"
@@ -219,16 +221,19 @@ json read_if_present(const std::filesystem::path& path) {
 
 void read_special_tokens(const std::filesystem::path& folder, const json& config, Vocabulary& vocabulary) {
   const json map = read_if_present(folder / "special_tokens_map.json");
-  const json model_config = read_if_present(folder / "config.json");
+  // Python may have written NaN or Infinity into this one.
+  const std::filesystem::path path = folder / "config.json";
+  const Metadata model_config =
+      std::filesystem::exists(path) ? metadata_from_json(read_file(path), path.string()) : Metadata(path.string());
   const auto find = [&](const std::string& role) -> std::optional<Token> {
     for (const json* file : {&config, &map}) {
       if (const std::optional<Token> token = token_named(member(*file, role.c_str()), vocabulary)) return token;
     }
     if (config.contains(role)) return std::nullopt;
-    const json& ids = member(model_config, (role + "_id").c_str());
-    const json& id = ids.is_array() && !ids.empty() ? ids[0] : ids;
-    if (!id.is_number_unsigned() || id.get<uint64_t>() >= vocabulary.types.size()) return std::nullopt;
-    return id.get<Token>();
+    if (!model_config.contains(role + "_id")) return std::nullopt;
+    const std::vector<int64_t> ids = model_config.integers(role + "_id");
+    if (ids.empty() || ids.front() < 0 || ids.front() >= std::ssize(vocabulary.types)) return std::nullopt;
+    return static_cast<Token>(ids.front());
   };
   vocabulary.bos = find("bos_token");
   vocabulary.eos = find("eos_token");
