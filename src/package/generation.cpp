@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "base/error.h"
-#include "base/file.h"
+#include "formats/side_files.h"
 #include "text/text_file.h"
 
 namespace benthic {
@@ -24,23 +24,22 @@ constexpr std::array<std::string_view, 8> kTurnEnders{
     "<|end_of_turn|>", "<|end|>",    "<|endoftext|>", "<|end_of_text|>",
 };
 
-// Empty if there is no such file.
-Metadata read_json(const std::filesystem::path& path) {
-  return std::filesystem::exists(path) ? metadata_from_json(read_file(path), path.string()) : Metadata(path.string());
+std::string read_template(const std::filesystem::path& path) {
+  return decode_text_file(read_side_file(path), path.string());
 }
 
 // By name. As in transformers, template files replace what the JSON files say.
 std::map<std::string, std::string> find_templates(const std::filesystem::path& folder) {
   std::map<std::string, std::string> templates;
   if (const auto path = folder / "chat_template.jinja"; std::filesystem::exists(path)) {
-    templates["default"] = read_text_file(path);
+    templates["default"] = read_template(path);
   }
   if (const auto path = folder / "additional_chat_templates/tool_use.jinja"; std::filesystem::exists(path)) {
-    templates["tool_use"] = read_text_file(path);
+    templates["tool_use"] = read_template(path);
   }
   for (const char* name : {"tokenizer_config.json", "chat_template.json"}) {
     if (!templates.empty()) break;
-    const Metadata json = read_json(folder / name);
+    const Metadata json = read_side_json(folder / name);
     const Value* single = json.find("chat_template");
     if (single != nullptr && single->size() > 0) templates["default"] = json.text("chat_template");
     for (int index = 0; json.contains(fmt::format("chat_template.{}.name", index)); ++index) {
@@ -89,7 +88,7 @@ void import_sampling(const Metadata& generation, Metadata& out) {
 }  // namespace
 
 Metadata import_generation_settings(const std::filesystem::path& folder, const Metadata& config) {
-  const Metadata generation = read_json(folder / "generation_config.json");
+  const Metadata generation = read_side_json(folder / "generation_config.json");
   Metadata out;
   import_templates(folder, out);
   import_stop_tokens(generation, config, out);

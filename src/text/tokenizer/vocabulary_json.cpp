@@ -5,8 +5,7 @@
 #include <map>
 
 #include "base/error.h"
-#include "base/file.h"
-#include "formats/metadata.h"
+#include "formats/side_files.h"
 #include "text/tokenizer/json_file.h"
 #include "text/tokenizer/spelling.h"
 #include "text/tokenizer/splitter.h"
@@ -222,9 +221,7 @@ json read_if_present(const std::filesystem::path& path) {
 void read_special_tokens(const std::filesystem::path& folder, const json& config, Vocabulary& vocabulary) {
   const json map = read_if_present(folder / "special_tokens_map.json");
   // Python may have written NaN or Infinity into this one.
-  const std::filesystem::path path = folder / "config.json";
-  const Metadata model_config =
-      std::filesystem::exists(path) ? metadata_from_json(read_file(path), path.string()) : Metadata(path.string());
+  const Metadata model_config = read_side_json(folder / "config.json");
   const auto find = [&](const std::string& role) -> std::optional<Token> {
     for (const json* file : {&config, &map}) {
       if (const std::optional<Token> token = token_named(member(*file, role.c_str()), vocabulary)) return token;
