@@ -53,7 +53,7 @@ void try_input(std::string_view input) {
   for (const std::filesystem::path& file : {stray, path}) write_scratch_file(file, entry);
 
   DiskTier tier(tier_options());
-  for (const TierKey& key : tier.list(kKey.part, kKey.before)) {
+  for (const TierKey& key : tier.list(kKey)) {
     require(key == kKey || (name && EntryName::of(key) == *name), "a listed key is the one in its file's name");
   }
   std::vector<std::byte> payload(kPayload.size());
