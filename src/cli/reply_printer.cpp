@@ -91,6 +91,26 @@ std::string speed(int64_t tokens, double seconds) {
   return tokens > 0 && seconds > 0 ? fmt::format(" at {:.1f}/s", static_cast<double>(tokens) / seconds) : "";
 }
 
+// Counts and speeds, and anything unusual about how the reply went.
+std::string closing_line(const Result& result) {
+  std::string line =
+      fmt::format("[prompt: {} tokens, {} reused, {} computed{}", result.prompt_tokens, result.reused, result.computed,
+                  speed(result.computed, result.prefill_seconds - result.image_seconds));
+  if (const int images = result.images_encoded) {
+    line += fmt::format(", {} image{} encoded in {:.1f} s", images, images == 1 ? "" : "s", result.image_seconds);
+  }
+  if (result.diverged_at) line += fmt::format(", diverged from the cache at token {}", *result.diverged_at);
+  // The first token comes from the prompt's last step, and a stop token takes a step like any other.
+  const int64_t decoded = std::ssize(result.tokens) + (result.stop_token ? 1 : 0) - 1;
+  line += fmt::format(" | reply: {} tokens{}", result.tokens.size(), speed(decoded, result.decode_seconds));
+  if (result.drafted > 0) line += fmt::format(", {} of {} drafted accepted", result.drafts_accepted, result.drafted);
+  if (result.truncated) line += " | truncated by a context shift";
+  if (result.reason == FinishReason::max_tokens) line += " | cut off by -n";
+  if (result.reason == FinishReason::context_full) line += " | context full";
+  if (result.reason == FinishReason::cancelled) line += " | interrupted";
+  return line + "]";
+}
+
 }  // namespace
 
 Reply print_reply(Engine& engine, const Replier& replier, const Prompt& prompt, const ReplyOptions& options,
@@ -122,25 +142,6 @@ Reply print_reply(Engine& engine, const Replier& replier, const Prompt& prompt, 
   }
   std::fputs((closing_line(reply.result) + "\n").c_str(), stderr);
   return reply;
-}
-
-std::string closing_line(const Result& result) {
-  std::string line =
-      fmt::format("[prompt: {} tokens, {} reused, {} computed{}", result.prompt_tokens, result.reused, result.computed,
-                  speed(result.computed, result.prefill_seconds - result.image_seconds));
-  if (const int images = result.images_encoded) {
-    line += fmt::format(", {} image{} encoded in {:.1f} s", images, images == 1 ? "" : "s", result.image_seconds);
-  }
-  if (result.diverged_at) line += fmt::format(", diverged from the cache at token {}", *result.diverged_at);
-  // The first token comes from the prompt's last step, and a stop token takes a step like any other.
-  const int64_t decoded = std::ssize(result.tokens) + (result.stop_token ? 1 : 0) - 1;
-  line += fmt::format(" | reply: {} tokens{}", result.tokens.size(), speed(decoded, result.decode_seconds));
-  if (result.drafted > 0) line += fmt::format(", {} of {} drafted accepted", result.drafts_accepted, result.drafted);
-  if (result.truncated) line += " | truncated by a context shift";
-  if (result.reason == FinishReason::max_tokens) line += " | cut off by -n";
-  if (result.reason == FinishReason::context_full) line += " | context full";
-  if (result.reason == FinishReason::cancelled) line += " | interrupted";
-  return line + "]";
 }
 
 }  // namespace benthic

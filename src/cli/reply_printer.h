@@ -13,7 +13,4 @@ enum class ReplyOutput { text, json };
 Reply print_reply(Engine& engine, const Replier& replier, const Prompt& prompt, const ReplyOptions& options,
                   ReplyOutput output, const InterruptScope& interrupt);
 
-// Counts and speeds, and anything unusual about how the reply went.
-std::string closing_line(const Result& result);
-
 }  // namespace benthic

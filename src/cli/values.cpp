@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 
+#include "base/ascii.h"
 #include "base/error.h"
 #include "cli/command_line.h"
 
@@ -35,8 +35,7 @@ uint64_t parse_size(std::string_view text) {
   double number = 0;
   parse_number(text.substr(0, digits), number, kExpected);
 
-  std::string unit;
-  for (const unsigned char letter : text.substr(digits)) unit += static_cast<char>(std::toupper(letter));
+  std::string unit = upper_case(text.substr(digits));
   if (unit.empty()) unit = "M";
   const size_t power = std::string_view("BKMGT").find(unit[0]);
   const std::string rest = unit.substr(1);

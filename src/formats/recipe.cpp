@@ -1,9 +1,9 @@
 #include "formats/recipe.h"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 
+#include "base/ascii.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "formats/encode.h"
@@ -89,9 +89,8 @@ Checkpoint labelled(Checkpoint checkpoint, const Recipe& recipe) {
 }  // namespace
 
 const Recipe& find_recipe(std::string_view name) {
-  const auto upper = [](char letter) { return static_cast<char>(std::toupper(static_cast<unsigned char>(letter))); };
   for (const Recipe& recipe : kRecipes) {
-    if (std::ranges::equal(name, recipe.name, {}, upper)) return recipe;
+    if (upper_case(name) == recipe.name) return recipe;
   }
   fail(ErrorKind::invalid_argument, "benthic cannot quantise to \"{}\"; choose one of {}", excerpt(name),
        recipe_names());

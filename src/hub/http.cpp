@@ -7,6 +7,7 @@
 #include <cctype>
 #include <exception>
 
+#include "base/ascii.h"
 #include "base/certificates.h"
 #include "base/error.h"
 #include "base/system.h"

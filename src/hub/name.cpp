@@ -75,12 +75,4 @@ bool is_hex(std::string_view text, size_t digits) {
   return text.size() == digits && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
-std::string upper_case(std::string_view text) {
-  std::string out(text);
-  for (char& character : out) {
-    if (character >= 'a' && character <= 'z') character = static_cast<char>(character - 'a' + 'A');
-  }
-  return out;
-}
-
 }  // namespace benthic

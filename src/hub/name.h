@@ -25,6 +25,5 @@ std::optional<std::string> repository_of_folder(std::string_view folder);
 // Whether a file name from a server stays inside the folder that it is put under, and is fit to print.
 bool is_safe_file_name(std::string_view name);
 bool is_hex(std::string_view text, size_t digits);
-std::string upper_case(std::string_view text);
 
 }  // namespace benthic

@@ -1,5 +1,6 @@
 #include "hub/quantized_cache.h"
 
+#include "base/ascii.h"
 #include "base/disk.h"
 #include "base/log.h"
 #include "hub/cache.h"

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 
+#include "base/ascii.h"
 #include "base/error.h"
 #include "formats/checkpoint.h"
 #include "hub/name.h"

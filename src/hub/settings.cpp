@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <optional>
 
+#include "base/ascii.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/system.h"

@@ -101,7 +101,6 @@ std::unique_ptr<PrefixNode> PrefixTree::make_node(PrefixNode* parent, int start)
   node->parent = parent;
   node->start = start;
   node->last_used = clock_;
-  ++nodes_;
   return node;
 }
 
@@ -193,7 +192,6 @@ PrefixNode* PrefixTree::remove_leaf(PrefixNode* leaf) {
   drop_pages(*leaf);
   drop_checkpoint(*leaf);
   leaves_.erase(leaf->id);
-  --nodes_;
   parent->children.erase(parent->children.find(leaf->elements.front()));
   return parent;
 }

@@ -66,7 +66,6 @@ class PrefixTree {
   bool evict();
   // Drops everything. No cursor may be used afterwards.
   void clear();
-  size_t nodes() const { return nodes_; }
 
  private:
   void move_cursor(Cursor& cursor, PrefixNode* node, int position);
@@ -88,7 +87,6 @@ class PrefixTree {
   std::map<uint64_t, PrefixNode*> leaves_;
   std::map<uint64_t, PrefixNode*> costly_checkpoints_;
   uint64_t last_id_ = 0;
-  size_t nodes_ = 0;
   uint64_t clock_ = 0;  // counts sequences attached
 };
 

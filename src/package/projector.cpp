@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
+#include "base/ascii.h"
 #include "base/error.h"
 #include "chat/image_prompt.h"
 #include "formats/side_files.h"
@@ -67,8 +67,7 @@ std::optional<std::string> choose_projector(const std::set<std::string>& names) 
   constexpr std::array kTypes{"-f16", ".f16", "_f16", "bf16", "q8_0", ""};
   for (const std::string_view type : kTypes) {
     for (const std::string& name : names) {
-      std::string lower = name;
-      for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+      const std::string lower = lower_case(name);
       const auto mentions = [&](std::string_view part) { return lower.find(part) != std::string::npos; };
       if (lower.ends_with(".gguf") && mentions("mmproj") && mentions(type) && !mentions("/")) return name;
     }

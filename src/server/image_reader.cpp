@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/ascii.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/system.h"
@@ -9,7 +10,6 @@
 #include "hub/http.h"
 #include "images/image_text.h"
 #include "server/http/http_error.h"
-#include "server/http/text.h"
 #include "server/service.h"
 
 namespace benthic {

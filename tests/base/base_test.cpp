@@ -7,6 +7,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/ascii.h"
 #include "base/file.h"
 #include "base/half.h"
 #include "base/hash.h"
@@ -19,6 +20,11 @@
 
 namespace benthic {
 namespace {
+
+TEST(Ascii, OnlyItsLettersChangeCase) {
+  EXPECT_EQ(lower_case("@AZ[`az{ É"), "@az[`az{ É");
+  EXPECT_EQ(upper_case("@AZ[`az{ é"), "@AZ[`AZ{ é");
+}
 
 std::span<const std::byte> bytes_of(std::string_view text) { return std::as_bytes(std::span(text)); }
 

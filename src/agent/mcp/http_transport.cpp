@@ -4,6 +4,7 @@
 #include "agent/mailbox.h"
 #include "agent/mcp/event_stream.h"
 #include "agent/mcp/http_call.h"
+#include "base/ascii.h"
 #include "base/log.h"
 
 namespace benthic::mcp {
@@ -24,9 +25,7 @@ std::string body_of(HttpCall& call) {
 }
 
 bool is_event_stream(const HttpCall& call) {
-  std::string type = call.header("Content-Type");
-  std::ranges::transform(type, type.begin(), [](unsigned char byte) { return std::tolower(byte); });
-  return call.ok() && type.starts_with("text/event-stream");
+  return call.ok() && lower_case(call.header("Content-Type")).starts_with("text/event-stream");
 }
 
 // Each message is a POST. A request's answer is one JSON document, or a stream of events that ends with it.

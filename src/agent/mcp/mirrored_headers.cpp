@@ -1,9 +1,9 @@
 #include "agent/mcp/mirrored_headers.h"
 
 #include <algorithm>
-#include <cctype>
 #include <set>
 
+#include "base/ascii.h"
 #include "base/error.h"
 #include "images/image_text.h"
 
@@ -37,9 +37,7 @@ void collect(const Json& schema, const Json& arguments, std::set<std::string>& n
     const std::string name = text_member(property, kKeyword);
     const std::string type = text_member(property, "type");
     if (!is_header_name(name) || type == "number" || type == "object" || type == "array") continue;
-    std::string folded = name;
-    std::ranges::transform(name, folded.begin(), [](unsigned char byte) { return std::tolower(byte); });
-    names.insert(folded);
+    names.insert(lower_case(name));
     if (argument.is_absent()) continue;
     headers.emplace_back("Mcp-Param-" + name,
                          header_value(argument.is_string() ? argument.string() : dump_json(argument)));

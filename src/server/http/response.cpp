@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
 #include "base/error.h"
-#include "server/http/text.h"
 #include "server/http/wire.h"
 
 namespace benthic {

@@ -6,8 +6,6 @@
 // The small pieces of HTTP's syntax.
 namespace benthic {
 
-// Of ASCII letters only.
-std::string lower_case(std::string_view text);
 std::string_view trim_blanks(std::string_view text);
 // A percent sign that no two hexadecimal digits follow stays as it is.
 std::string percent_decoded(std::string_view text);

@@ -7,6 +7,7 @@
 #include <boost/beast/http/status.hpp>
 #include <limits>
 
+#include "base/ascii.h"
 #include "server/http/http_error.h"
 #include "server/http/text.h"
 

@@ -29,7 +29,6 @@ class Scanner {
   std::optional<char32_t> take_hex(size_t digits);
 
   static constexpr uint32_t largest_count = 2'000'000'000;
-  static constexpr std::string_view hex_digits = "0123456789abcdefABCDEF";
 
  private:
   std::string_view source_;
