@@ -131,6 +131,7 @@ TEST(JinjaLimits, CountTheWorkInsideOneOperation) {
   }
   for (const std::string& source : {
            often("s|upper"),
+           often("'a' * 2000"),
            often("s.rsplit('2')"),
            std::string("{{ ([[]] * 1000)|map('map', 'abs', *range(1000))|list }}"),
            repeated("{% with a=1, b=1, c=1, d=1, e=1, f=1, g=1, h=1 %}", 100) + often("[m, m]") +

@@ -226,6 +226,7 @@ MarkedText replace(const MarkedText& text, std::string_view old, const MarkedTex
 MarkedText repeat(const MarkedText& text, int64_t times) {
   uint64_t bytes = 0;
   Budget::check_length(__builtin_mul_overflow(text.size(), std::max<int64_t>(times, 0), &bytes) ? UINT64_MAX : bytes);
+  if (bytes > 0) Budget::spend_steps(times / 4);
   MarkedText result;
   for (int64_t count = 0; count < times && !text.empty(); ++count) result.append(text);
   return result;

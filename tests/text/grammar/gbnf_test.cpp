@@ -7,6 +7,8 @@
 
 #include "support/errors.h"
 #include "text/grammar/matching.h"
+#include "text/grammar/network.h"
+#include "text/utf8.h"
 
 namespace benthic {
 namespace {
@@ -109,6 +111,17 @@ TEST(Gbnf, ALongRuleThatSettlesPartByPartIsRefused) {
   source += "r2000 ::= \"a\"\n";
   EXPECT_TRUE(matches(gbnf(source), "a"));
   EXPECT_THAT(error_of([&] { gbnf(source + all + repeated(" x", 40'000)); }), HasSubstr("too complex"));
+}
+
+TEST(Gbnf, ALargeClassIsNotCopiedForEachRepetition) {
+  constexpr size_t members = 2000;
+  std::string source = "root ::= " + repeated("x* ", 100) + "\nx ::= [a-z";
+  for (char32_t member = 0; member < members; ++member) append_utf8(source, 0x10000 + 2 * member);
+  const Grammar grammar = gbnf(source + "]");
+  EXPECT_TRUE(matches(grammar, "a\U00010002"));
+  size_t ranges = 0;
+  for (const grammar::Run& run : grammar.network().runs) ranges += run.characters.ranges().size();
+  EXPECT_LT(ranges, 2 * members);
 }
 
 TEST(Gbnf, HopelessAmbiguityIsAnErrorAndChangesNothing) {
