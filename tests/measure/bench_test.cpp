@@ -42,7 +42,7 @@ TEST(NumberList, NamesWhatIsWrong) {
                                     {"0-8*2", "never advances"},
                                     {"1-8+0", "never advances"},
                                     {"1-9000", "more than"}}) {
-    EXPECT_TRUE(contains(error_of([text = text] { parse_number_list(text, 0, 9999); }), cause)) << text;
+    EXPECT_TRUE(contains(error_of([&] { parse_number_list(text, 0, 9999); }), cause)) << text;
   }
 }
 
