@@ -86,7 +86,8 @@ Candidates arguments_of(const Synopsis& synopsis, std::span<const std::string> b
 
 Candidates whatever_fits(std::span<const std::string> before, const std::string& current) {
   if (before.empty() && current.starts_with('-')) {
-    return {{{"--help", "List the commands"}, {"--version", "Print the version"}}};
+    return {
+        {{"--help", "List the commands"}, {"--list-devices", "List the devices"}, {"--version", "Print the version"}}};
   }
   if (before.empty() || (before.size() == 1 && before[0] == "help")) return command_names();
   const Command* command = find_command(before[0]);
