@@ -9,7 +9,7 @@ from manual import PAGES, README, ROOT, anchors, commands, links, spans
 
 FLAG = re.compile(r"--?[a-z][a-z0-9-]*")
 # Flags of llama.cpp, ik_llama.cpp and Docker that the manual names on their own.
-OTHER_PROGRAMS_FLAGS = {"-crs", "-rtr", "--add-host"}
+OTHER_PROGRAMS_FLAGS = {"-crs", "-rtr", "--add-host", "--fuse-qkv", "--fuse-gate-up-exps"}
 FOLDERS = ("bench", "cmake", "examples", "include", "java", "python", "scripts", "src", "tests", "tools", ".ci")
 
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -68,7 +68,7 @@ def test_files_exist(page):
 
 
 @every_page
-def test_commands_take_the_flags_that_they_are_given(page, command_names, takes):
+def test_commands_take_the_flags_that_they_are_given(page, benthic, command_names, takes):
     wrong = []
     for words in commands(page) + [span.split() for span in spans(page)]:
         for piped, group in itertools.groupby(words, lambda word: word in ("|", "&&")):
@@ -77,7 +77,7 @@ def test_commands_take_the_flags_that_they_are_given(page, command_names, takes)
                 continue
             if arguments[0] in command_names:
                 wrong += [(arguments[0], flag) for flag in flags_in(arguments) if not takes(arguments[0], flag)]
-            elif arguments[0] not in ("--help", "--version"):
+            elif benthic(arguments[0], check=False).returncode != 0:
                 wrong.append(arguments[0])
     assert wrong == []
 
@@ -90,7 +90,7 @@ def test_flags_exist(page, command_names, takes):
     unknown = [
         flag
         for flag in sorted(named - OTHER_PROGRAMS_FLAGS)
-        if not re.search(rf"[\s\"'|]{flag}[\"')|]", scripts) and not any(takes(name, flag) for name in command_names)
+        if not re.search(rf"[\"'[]{flag}[\"'\] ]", scripts) and not any(takes(name, flag) for name in command_names)
     ]
     assert unknown == []
 
