@@ -45,3 +45,13 @@ if(TARGET scripted_server)
   # It takes the flags of `benthic serve`.
   target_link_libraries(scripted_server PRIVATE benthic_cli)
 endif()
+
+# tests/e2e/test_devices.py puts this before the real loader.
+find_library(BENTHIC_VULKAN_LOADER NAMES libvulkan.so.1)
+if(BENTHIC_VULKAN_HEADERS AND BENTHIC_VULKAN_LOADER)
+  add_library(failing_vulkan SHARED support/failing_vulkan.cpp)
+  target_include_directories(failing_vulkan SYSTEM PRIVATE ${BENTHIC_VULKAN_HEADERS})
+  target_compile_definitions(failing_vulkan PRIVATE REAL_LOADER="${BENTHIC_VULKAN_LOADER}")
+  target_link_libraries(failing_vulkan PRIVATE ${CMAKE_DL_LIBS})
+  set_target_properties(failing_vulkan PROPERTIES OUTPUT_NAME vulkan SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY failing_vulkan)
+endif()

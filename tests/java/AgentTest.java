@@ -127,7 +127,8 @@ public final class AgentTest {
       cancelAndInterruptEndTheRun(model);
       misuseIsRefused(model);
     }
-    try (Model model = new Model(arguments[1], Map.of("threads", 1))) {
+    try (Model model = new Model(arguments[1], Map.of("threads", 1, "device", "cpu", "gpu_layers", 0))) {
+      expect(model.facts().device().startsWith("CPU ("), true);
       aTimeOutInterruptsTheCall(model);
     }
     try (Model model = new Model(arguments[2], Map.of("threads", 1, "image_max_tokens", 10))) {
