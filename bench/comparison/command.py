@@ -18,7 +18,7 @@ from .tables import Report
 BUILD = Path(__file__).resolve().parents[2] / "build"
 
 
-def _count(text: str) -> int:
+def count(text: str) -> int:
     if not text.isdigit() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above 0")
     return int(text)
@@ -37,11 +37,11 @@ def _parser() -> argparse.ArgumentParser:
     add("--ik", type=Path, metavar="PATH", help="ik_llama.cpp's llama-bench, or its folder")
     add("--models", type=Path, default=BUILD / "models", metavar="FOLDER", help="missing files are made here")
     add("--results", type=Path, default=BUILD / "compare.jsonl", metavar="FILE", help="read, then appended to")
-    add("-t", "--threads", type=_count, default=len(os.sched_getaffinity(0)))
-    add("-r", "--repetitions", type=_count, default=3, help="in each process (default: 3)")
-    add("--rounds", type=_count, default=2, help="turns of each engine at depth 0 (default: 2)")
-    add("--deep-rounds", type=_count, default=1, help="the same at other depths, and for the types (default: 1)")
-    add("--pairs", type=_count, default=30, help="repetitions of benthic against itself (default: 30)")
+    add("-t", "--threads", type=count, default=len(os.sched_getaffinity(0)))
+    add("-r", "--repetitions", type=count, default=3, help="in each process (default: 3)")
+    add("--rounds", type=count, default=2, help="turns of each engine at depth 0 (default: 2)")
+    add("--deep-rounds", type=count, default=1, help="the same at other depths, and for the types (default: 1)")
+    add("--pairs", type=count, default=30, help="repetitions of benthic against itself (default: 30)")
     add("--margin", type=float, default=1.2, help="drop peer flags slower than the best by this factor (default: 1.2)")
     add("--synthetic-depth", action="store_true", help="fill benthic's depths with random values; labels the rows")
     add("--skip-fill", action="store_true", help="do not compute the peers' depths, which leaves their KV zero")

@@ -78,7 +78,7 @@ def _join(values: Iterable[object]) -> str:
     return ",".join(dict.fromkeys(map(str, values)))
 
 
-def _test_of(row: dict[str, Any]) -> Test:
+def test_of(row: dict[str, Any]) -> Test:
     return Test(PREFILL if row["n_prompt"] else DECODE, row.get("n_depth", 0), row.get("n_parallel", 1))
 
 
@@ -90,8 +90,22 @@ def _json_array(text: str) -> list[dict[str, Any]]:
     return list(json.loads(text[text.index("[\n") :]))
 
 
-def _json_lines(text: str) -> list[dict[str, Any]]:
+def json_lines(text: str) -> list[dict[str, Any]]:
     return [json.loads(line) for line in text.splitlines() if line.startswith('{"')]
+
+
+def run_engine(
+    command: list[str], folder: Path, environment: dict[str, str] | None = None
+) -> subprocess.CompletedProcess[str]:
+    """Some of the peers' tools leave a log in the working folder."""
+    print(shlex.join(command), file=sys.stderr, flush=True)
+    output = subprocess.run(
+        command, capture_output=True, text=True, errors="replace", check=False, cwd=folder, env=environment
+    )
+    if output.returncode != 0:
+        last_line = (output.stderr.strip().splitlines() or ["no message"])[-1]
+        raise EngineError(f"exit status {output.returncode}: {last_line}")
+    return output
 
 
 def sweep_samples(rows: Sequence[tuple[int, float]], depth: int) -> list[float]:
@@ -144,9 +158,16 @@ class Runner:
     ) -> dict[tuple[Test, str], dict[str, Any]]:
         flags = [*self._test_flags(tests), "-d", _join(test.depth for test in tests), "-r", str(repetitions)]
         flags += ["--parallel", _join(test.parallel for test in tests), "--placement", _join(placements)]
-        flags += ["-o", "jsonl", *["--synthetic-depth"] * synthetic, *["--no-bandwidth"] * (not bandwidth)]
+        flags += [
+            "-dev",
+            "cpu",
+            "-o",
+            "jsonl",
+            *["--synthetic-depth"] * synthetic,
+            *["--no-bandwidth"] * (not bandwidth),
+        ]
         output = self._run([str(self.programs[setup.engine]), "bench"], model, [*flags, *setup.flags.split()])
-        return {(_test_of(row), row["load_mode"]): row for row in _json_lines(output.stdout)}
+        return {(test_of(row), row["load_mode"]): row for row in json_lines(output.stdout)}
 
     def _llama_bench(self, setup: Setup, model: Path, tests: Sequence[Test], repetitions: int) -> Samples:
         # ik_llama.cpp warms up on a single token, so its first repetition stands in for a proper warm-up.
@@ -162,7 +183,7 @@ class Runner:
             graphs = sum(1 if test.kind == PREFILL else _decode_tokens(tests) for test in tests)
             skipping = Skipping(warm, math.ceil(tests[0].depth / PREFILL_TOKENS) - warm, graphs * (repetitions + cold))
         output = self._run([str(self.programs[setup.engine])], model, [*flags, "-r", str(repetitions + cold)], skipping)
-        return {_test_of(row): row["samples_ts"][cold:] for row in _json_array(output.stdout)}
+        return {test_of(row): row["samples_ts"][cold:] for row in _json_array(output.stdout)}
 
     def _ik_unfilled(self, setup: Setup, model: Path, test: Test, repetitions: int) -> list[float]:
         steps = math.ceil(test.depth / PREFILL_TOKENS)
@@ -178,7 +199,7 @@ class Runner:
         flags += ["-n", "1", "--no-warmup", "--output-format", "jsonl"]
         skipping = Skipping(2, last - 1, 2)
         outputs = (self._run_tool("llama-sweep-bench", setup, model, flags, skipping) for _ in range(repetitions))
-        return [_json_lines(output)[-1]["speed_pp"] for output in outputs]
+        return [json_lines(output)[-1]["speed_pp"] for output in outputs]
 
     def _sweep_bench(self, setup: Setup, model: Path, tests: Sequence[Test]) -> Samples:
         depth = tests[0].depth
@@ -186,7 +207,7 @@ class Runner:
         stride = max(stride for stride in range(1, max(last // 8, 1) + 1) if last % stride == 0)
         flags = ["-c", str((last + 1) * PREFILL_TOKENS), "-ub", str(PREFILL_TOKENS), "--sweep-stride", str(stride)]
         flags += ["-n", str(_decode_tokens(tests)), "--no-warmup", "--output-format", "jsonl"]
-        rows = _json_lines(self._run_tool("llama-sweep-bench", setup, model, flags))
+        rows = json_lines(self._run_tool("llama-sweep-bench", setup, model, flags))
         if not rows or rows[-1]["n_kv"] != last * PREFILL_TOKENS:
             raise EngineError(f"llama-sweep-bench did not end at depth {last * PREFILL_TOKENS}")
         field = {PREFILL: "speed_pp", DECODE: "speed_tg"}
@@ -222,18 +243,11 @@ class Runner:
         self, program: list[str], model: Path, flags: list[str], skipping: Skipping | None = None
     ) -> subprocess.CompletedProcess[str]:
         command = [*program, "-m", str(model), "-t", str(self.threads), *flags]
-        print(shlex.join(command), file=sys.stderr, flush=True)
         environment = dict(os.environ)
         if skipping:
             environment["LD_PRELOAD"] = f"{self.skip_library} {environment.get('LD_PRELOAD', '')}"
             environment["SKIP_GRAPHS"] = f"{skipping.run} {skipping.skip} {skipping.period}"
-        # Some of the peers' tools leave a log in the working folder.
-        output = subprocess.run(
-            command, capture_output=True, text=True, errors="replace", check=False, cwd=model.parent, env=environment
-        )
-        if output.returncode != 0:
-            last_line = (output.stderr.strip().splitlines() or ["no message"])[-1]
-            raise EngineError(f"exit status {output.returncode}: {last_line}")
+        output = run_engine(command, model.parent, environment)
         if skipping:
             expected = f"skipped {skipping.skip * skipping.periods} of {skipping.period * skipping.periods} graphs"
             if expected not in output.stderr.splitlines():

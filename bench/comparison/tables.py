@@ -1,51 +1,20 @@
 """The results as Markdown."""
 
 import statistics
-from collections.abc import Sequence
 
+from . import markdown
 from .engines import DECODE_TOKENS, DEEP_DECODE_TOKENS, DEEP_FROM, PEER_SETUPS, Setup
+from .markdown import MISSING
 from .models import title
 from .results import Record, Results
 from .rows import BASELINE, IK, LLAMA, OURS, PREFILL_TOKENS, SUITES, BandwidthRow, OwnRow, PeerRow, Test
 from .schedule import own_purpose
 from .shortlist import eligible
 
-MISSING = "not run"
-
-
-def _plain(text: str) -> str:
-    return "".join(f"\\{letter}" if letter in "\\|`*<[&" else letter for letter in " ".join(text.split()))
-
-
-def _table(header: Sequence[str], lines: Sequence[Sequence[str]]) -> str:
-    return "\n".join("| " + " | ".join(cells) + " |" for cells in [header, ["---"] * len(header), *lines])
-
 
 def _describe(test: Test, synthetic: bool = False) -> str:
     text = f"{test.kind}, {'synthetic ' * synthetic}depth {test.depth:,}"
     return text + (f", {test.parallel} sequences" if test.parallel > 1 else "")
-
-
-def _speed(samples: Sequence[float]) -> str:
-    return f"{statistics.median(samples):,.1f}" if samples else MISSING
-
-
-def _ratio(middle: float, ratios: Sequence[float]) -> str:
-    if len(ratios) < 2:
-        return f"{middle:.2f}"
-    low, _, high = statistics.quantiles(ratios, n=4, method="inclusive")
-    return f"{middle:.2f} ({low:.2f} to {high:.2f})"
-
-
-def _unpaired(ours: Sequence[float], theirs: Sequence[float]) -> tuple[float, str]:
-    middle = statistics.median(ours) / statistics.median(theirs)
-    return middle, _ratio(middle, [our / their for our in ours for their in theirs])
-
-
-def _verdict(ratio: float | None, target: float | None) -> str:
-    if target is None:
-        return ""
-    return f"{target:g}" + ("" if ratio is None else ", met" if ratio >= target else ", **missed**")
 
 
 class Report:
@@ -64,18 +33,18 @@ class Report:
             if beside or alone or shares:
                 parts.append(f"### {heading}")
             if shares:
-                parts.append(_table(["Model", "Test", "Speed", "GB/s", "Of GB/s", "Share", "Target"], shares))
+                parts.append(markdown.table(["Model", "Test", "Speed", "GB/s", "Of GB/s", "Share", "Target"], shares))
             if beside:
                 header = ["Model", "Test", "benthic", "Peer", "Its best flags", "Ratio", "Target"]
-                parts.append(_table(header + ["To baseline"] * (BASELINE in self.engines), beside))
+                parts.append(markdown.table(header + ["To baseline"] * (BASELINE in self.engines), beside))
             if alone:
-                parts.append(_table(["Model", "Test", "Speed", "Against", "Speed", "Ratio", "Target"], alone))
+                parts.append(markdown.table(["Model", "Test", "Speed", "Against", "Speed", "Ratio", "Target"], alone))
         if self.failures:
             parts.append("Runs that failed:\n\n" + "\n".join(f"- {failure}" for failure in self.failures))
         return "\n\n".join([self._preface(), *parts])
 
     def _preface(self) -> str:
-        text = f"{_plain(self.results.processor)}, {self.results.threads} threads."
+        text = f"{markdown.plain(self.results.processor)}, {self.results.threads} threads."
         if self.used:
             times = sorted(record.time[:-3] for record in self.used)
             text += f" Measured from {times[0]} to {times[-1]} UTC."
@@ -99,14 +68,16 @@ class Report:
 
     def _note_failure(self, record: Record) -> None:
         who = f"{record.setup.engine} {record.setup.flags}".strip()
-        self.failures[f"{who} on {title(record.model)}, depth {record.test.depth:,}: {_plain(record.error)}"] = None
+        self.failures[
+            f"{who} on {title(record.model)}, depth {record.test.depth:,}: {markdown.plain(record.error)}"
+        ] = None
 
     def _peer_line(self, row: PeerRow) -> list[str]:
         our_setup = Setup(OURS, row.kv, row.kv)
         ours = self._samples(row, our_setup)
         synthetic = any(record.synthetic for record in self.results.of(row.model, our_setup, row.test))
         test = _describe(row.test, synthetic) + (", 8-bit KV" if row.kv != "f16" else "")
-        cells = [title(row.model), test, _speed(ours)]
+        cells = [title(row.model), test, markdown.speed(ours)]
 
         setups = eligible(row, {setup.engine for setup in PEER_SETUPS})
         peers = {setup: samples for setup in setups if (samples := self._samples(row, setup))}
@@ -119,17 +90,17 @@ class Report:
                 if not any(self.results.depths(row.model, each, row.test) for each in setups if each.engine == peer)
             ]
             flags = f"{best.engine} `{best.flags}`" + "".join(f" ({peer} {MISSING})" for peer in absent)
-            cells += [_speed(peers[best]), flags]
+            cells += [markdown.speed(peers[best]), flags]
         else:
             cells += [MISSING, ""]
         if ours and peers:
-            ratio, text = _unpaired(ours, peers[best])
-            cells += [text, _verdict(ratio, row.target)]
+            ratio, text = markdown.unpaired(ours, peers[best])
+            cells += [text, markdown.verdict(ratio, row.target)]
         else:
-            cells += ["", _verdict(None, row.target)]
+            cells += ["", markdown.verdict(None, row.target)]
         if BASELINE in self.engines:
             baseline = self._samples(row, Setup(BASELINE, row.kv, row.kv))
-            cells.append(_unpaired(ours, baseline)[1] if ours and baseline else MISSING)
+            cells.append(markdown.unpaired(ours, baseline)[1] if ours and baseline else MISSING)
         return cells
 
     def _bandwidth_line(self, row: BandwidthRow) -> list[str]:
@@ -138,14 +109,18 @@ class Report:
         if found and found[-1].error:
             self._note_failure(found[-1])
         if not found or found[-1].error:
-            return [title(row.model), _describe(row.test), MISSING, "", "", "", _verdict(None, row.target)]
+            return [title(row.model), _describe(row.test), MISSING, "", "", "", markdown.verdict(None, row.target)]
         record = found[-1]
         self.used.append(record)
         shares = [speed * record.step_bytes / record.bandwidth for speed in record.samples]
         share = statistics.median(shares)
-        cells = [title(row.model), _describe(row.test, record.synthetic and row.test.depth > 0), _speed(record.samples)]
+        cells = [
+            title(row.model),
+            _describe(row.test, record.synthetic and row.test.depth > 0),
+            markdown.speed(record.samples),
+        ]
         cells += [f"{share * record.bandwidth / 1e9:.1f}", f"{record.bandwidth / 1e9:.1f}"]
-        return [*cells, _ratio(share, shares), _verdict(share, row.target)]
+        return [*cells, markdown.ratio(share, shares), markdown.verdict(share, row.target)]
 
     def _own_line(self, row: OwnRow) -> list[str]:
         group = [each for each in self.results.records if (each.model, each.purpose) == (row.model, own_purpose(row))]
@@ -167,5 +142,5 @@ class Report:
         self.used += [top, bottom]
         ratios = [high / low for high, low in zip(top.samples, bottom.samples, strict=True)]
         middle = statistics.median(ratios)
-        speeds = [_speed(top.samples), against, _speed(bottom.samples)]
-        return [title(row.model), test, *speeds, _ratio(middle, ratios), _verdict(middle, row.target)]
+        speeds = [markdown.speed(top.samples), against, markdown.speed(bottom.samples)]
+        return [title(row.model), test, *speeds, markdown.ratio(middle, ratios), markdown.verdict(middle, row.target)]

@@ -101,19 +101,21 @@ HYBRID_POSITIONS: dict[str, int | float | list[int]] = {
 }
 
 
-def qwen3_small() -> Shape:
-    shape = Shape("qwen3", layers=28, hidden=1024, vocabulary=151936)
-    shape.keys |= {"context_length": 40960, "feed_forward_length": 3072, "rope.freq_base": 1e6}
-    shape.embeddings(tied=True)
+def qwen3_dense(
+    *, layers: int, hidden: int, heads: int, kv_heads: int, width: int, vocabulary: int, tied: bool = False
+) -> Shape:
+    shape = Shape("qwen3", layers=layers, hidden=hidden, vocabulary=vocabulary)
+    shape.keys |= {"context_length": 40960, "feed_forward_length": width, "rope.freq_base": 1e6}
+    shape.embeddings(tied=tied)
     shape.norms("", shape.hidden, "output_norm")
     for prefix in shape.prefixes():
         shape.norms(prefix, shape.hidden, "attn_norm", "ffn_norm")
-        shape.attention(prefix, 16, 8, 128)
-        shape.feed_forward(prefix, 3072)
+        shape.attention(prefix, heads, kv_heads, 128)
+        shape.feed_forward(prefix, width)
     return shape
 
 
-def qwen3_mixture(layers: int, vocabulary: int) -> Shape:
+def qwen3_mixture(layers: int, vocabulary: int, experts: int = 128) -> Shape:
     shape = Shape("qwen3moe", layers=layers, hidden=2048, vocabulary=vocabulary)
     shape.keys |= {"context_length": 262144, "feed_forward_length": 6144, "rope.freq_base": 1e7}
     shape.embeddings(tied=False)
@@ -121,7 +123,7 @@ def qwen3_mixture(layers: int, vocabulary: int) -> Shape:
     for prefix in shape.prefixes():
         shape.norms(prefix, shape.hidden, "attn_norm", "ffn_norm")
         shape.attention(prefix, 32, 4, 128)
-        shape.mixture(prefix, 128, 8, 768, shared=False)
+        shape.mixture(prefix, experts, 8, 768, shared=False)
     return shape
 
 
@@ -221,7 +223,10 @@ def flash_next_slice() -> Shape:
 
 
 SHAPES: dict[str, Callable[[], Shape]] = {
-    "qwen06": qwen3_small,
+    "qwen06": lambda: qwen3_dense(
+        layers=28, hidden=1024, heads=16, kv_heads=8, width=3072, vocabulary=151936, tied=True
+    ),
+    "dense-7b": lambda: qwen3_dense(layers=32, hidden=4096, heads=32, kv_heads=8, width=14336, vocabulary=32768),
     "flash-slice": flash_next_slice,
     "qwen3moe-period": lambda: qwen3_mixture(layers=4, vocabulary=32768),
     "qwen35moe-period": qwen35_mixture_period,

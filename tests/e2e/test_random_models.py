@@ -32,6 +32,7 @@ def test_the_full_size_shapes_have_the_published_sizes():
     size = sum(size_of(tensor, type_of(tensor, coder, "Q4_K_M")) for tensor in coder.tensors)
     assert size == pytest.approx(18.6e9, rel=5e-3)
     assert sum(math.prod(tensor.shape) for tensor in SHAPES["qwen06"]().tensors) == pytest.approx(0.596e9, rel=1e-3)
+    assert sum(math.prod(tensor.shape) for tensor in SHAPES["dense-7b"]().tensors) == pytest.approx(7.25e9, rel=1e-3)
 
 
 def test_bench_runs_the_slice_although_it_has_no_tokenizer(benthic, tmp_path):
