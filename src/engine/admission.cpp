@@ -186,6 +186,14 @@ bool Scheduler::free_memory() {
   return true;
 }
 
+void Scheduler::fail_running(const std::exception_ptr& error) {
+  for (const auto& sequence : running_) {
+    sequence->fail(error);
+    memory_.drop(sequence->state);
+    if (sequence->draft_state) drafter_->memory().drop(*sequence->draft_state);
+  }
+}
+
 void Scheduler::abandon(const std::exception_ptr& error) {
   // collect() may have been cut short.
   std::erase(running_, nullptr);

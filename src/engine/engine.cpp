@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/system.h"
+#include "compute/failure.h"
 #include "engine/image_queue.h"
 #include "engine/scheduler.h"
 #include "engine/sizing.h"
@@ -239,14 +240,27 @@ class Engine::Implementation {
       const std::vector<Sequence*> stalled = scheduler_.prepare();
       if (!stalled.empty()) encode_images(stalled);
       const std::vector<Sequence*>& sequences = scheduler_.plan();
-      const double planned = seconds_now();
-      stepper_.run(sequences);
-      scheduler_.complete(seconds_now() - planned);
+      compute(sequences);
       steps_ += !sequences.empty() || !stalled.empty();
     } catch (...) {
       recover();
     }
     step_seconds_ += seconds_now() - start;
+  }
+
+  // The model's own failure, such as a file that has gone, harms only the sequences that run.
+  void compute(std::span<Sequence* const> sequences) {
+    const double start = seconds_now();
+    try {
+      stepper_.run(sequences);
+    } catch (const DeviceError&) {
+      throw;
+    } catch (...) {
+      backend_.finish();
+      scheduler_.fail_running(std::current_exception());
+      return;
+    }
+    scheduler_.complete(seconds_now() - start);
   }
 
   // A failure in the encoder ends only the image's request, so nothing else may be in flight. The second wait is for

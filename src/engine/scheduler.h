@@ -43,6 +43,8 @@ class Scheduler {
   const std::vector<Sequence*>& plan();
   // Takes the checkpoints that are due after the planned step, and learns from the time that it took.
   void complete(double seconds);
+  // Ends every running sequence without trusting its state.
+  void fail_running(const std::exception_ptr& error);
   // Ends every running sequence, and forgets every state without giving it back: the managers must be reset.
   void abandon(const std::exception_ptr& error);
   // Hands over the sequences that have ended, and sends those with a full context back to wait.

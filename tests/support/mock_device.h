@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "compute/cpu/cpu_backend.h"
+#include "compute/failure.h"
 #include "support/deferring_backend.h"
 
 namespace benthic {
@@ -89,7 +90,7 @@ class MockDevice final : public DeferringBackend {
     if (!is_lost_ && (calls_to_failure == 0 || --calls_to_failure > 0)) return;
     is_lost_ = failure == ErrorKind::io;
     drop_waiting_ops();
-    fail(failure, "the mock device failed");
+    throw DeviceError(failure, "the mock device failed");
   }
 
   bool is_lost_ = false;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "compute/failure.h"
 #include "compute/vulkan/attention.h"
 #include "compute/vulkan/experts.h"
 #include "compute/vulkan/indexer.h"
@@ -155,13 +156,20 @@ class VulkanBackend final : public Backend {
   std::invoke_result_t<Body> guarded(const Body& body) {
     try {
       return body();
-    } catch (...) {
-      commands_.abandon();
-      profiler_.drop_waiting();
-      recurrence_.begin_step();
-      context_.end_op();
-      throw;
+    } catch (const Error& error) {
+      abandon();
+      throw DeviceError(error.kind(), error.what());
+    } catch (const std::bad_alloc&) {
+      abandon();
+      throw DeviceError(ErrorKind::out_of_memory, "the host ran out of memory while it prepared work for the device");
     }
+  }
+
+  void abandon() {
+    commands_.abandon();
+    profiler_.drop_waiting();
+    recurrence_.begin_step();
+    context_.end_op();
   }
 
   // `variant` says which kernel runs, such as the weights' type.
