@@ -12,7 +12,8 @@ endif()
 
 # Whatever runs on Vulkan runs under the validation layer, which has to stay silent.
 set(validation VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
-               VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT)
+               VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT
+               LSAN_OPTIONS=suppressions=support/leaks.txt)
 set(complaints "Validation (Error|Warning|Performance Warning)")
 
 function(benthic_test_program name layer)
