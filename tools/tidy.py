@@ -67,7 +67,9 @@ def read_units() -> list[Unit]:
     units: dict[Path, Unit] = {}
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         path = Path(entry["file"]).resolve()
-        units.setdefault(path, Unit(path, [])).arguments += shlex.split(entry["command"])
+        # Generated sources include what the build makes, and the linters run before it.
+        if not path.is_relative_to(BUILD.resolve()):
+            units.setdefault(path, Unit(path, [])).arguments += shlex.split(entry["command"])
     return list(units.values())
 
 
