@@ -3,6 +3,15 @@
 #include <utility>
 
 namespace benthic {
+namespace {
+
+// Reasoning is never constrained, so a call in it may be anything.
+bool holds_only_valid_calls(AnswerParser& draft) {
+  draft.finish({});
+  return !draft.calls().calls.empty() && draft.calls().invalid_calls.empty();
+}
+
+}  // namespace
 
 ReplyParser::ReplyParser(const ReplyRules& rules, const std::vector<std::string>& stop_strings,
                          const ReplyListener& listener)
@@ -29,7 +38,7 @@ void ReplyParser::push(Token token) {
 
 void ReplyParser::finish(FinishReason reason) {
   const bool is_whole = reason == FinishReason::stop_token;
-  if (is_whole && draft_parser_ && !draft_parser_->calls().calls.empty()) {
+  if (is_whole && draft_parser_ && holds_only_valid_calls(*draft_parser_)) {
     for (const Token token : std::exchange(draft_, {})) answer_.push(token);
   }
   release_draft();

@@ -198,6 +198,16 @@ TEST(ReplyParser, ACallInReasoningCountsOnlyIfTheTurnEndsWithIt) {
   EXPECT_EQ(parse(kXml, "<think>" + call, kFree, kTools, FinishReason::max_tokens), "(" + call + ")");
 }
 
+TEST(ReplyParser, CallsInReasoningStayThereUnlessAllAreValid) {
+  const std::string good = xml("add", {{"a", "1"}});
+  for (const std::string& calls :
+       {good + "<tool_call>", good + "<tool_call>\n<function=no", good + xml("add", {}), xml("unknown", {}) + good}) {
+    EXPECT_EQ(parse(kXml, "<think>" + calls), "(" + calls + ")");
+  }
+  const std::string list = R"(<tool_call>[{"name": "add", "arguments": {"a": 1}}, {"n)";
+  EXPECT_EQ(parse(kHermes, "<think>" + list), "(" + list + ")");
+}
+
 TEST(ReplyParser, ACallThatIsCutShortIsNeverComplete) {
   const Replier replier(tokenizer_with());
   for (const auto& [source, turn] : kTurns) {
