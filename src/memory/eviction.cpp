@@ -1,7 +1,6 @@
 // The prefix tree's choice of what to forget.
 
 #include <algorithm>
-#include <limits>
 
 #include "memory/prefix_tree.h"
 
@@ -12,6 +11,9 @@ namespace {
 constexpr double kDoublingDepth = 4096;
 // How likely a history is to be edited in the middle, against being continued from its end or from a branch.
 constexpr double kEditChance = 1.0 / 16;
+// A large tree's ranking serves several evictions, so that their cost does not grow with it. Meanwhile it lacks only
+// the newest branches, and overrates the others by the little that they have aged.
+constexpr size_t kWeighingsPerEviction = 32;
 
 double recompute_cost(int first, int end) { return (end - first) * (1 + (first + end) / (2 * kDoublingDepth)); }
 
@@ -55,20 +57,46 @@ double PrefixTree::worth(const PrefixNode& node) const {
   return chance * recompute_cost(first, node.end()) / std::max(bytes, 1.0);
 }
 
-bool PrefixTree::evict() {
-  PrefixNode* victim = nullptr;
-  double least = std::numeric_limits<double>::infinity();
-  const auto consider = [&](PrefixNode* node) {
-    const double value = worth(*node);
-    if (value >= least) return;
-    least = value;
-    victim = node;
-  };
+// Null if the node is gone, or has nothing that may go now.
+PrefixNode* PrefixTree::evictable(uint64_t id) const {
+  if (const auto node = costly_checkpoints_.find(id); node != costly_checkpoints_.end()) return node->second;
+  const auto leaf = leaves_.find(id);
+  return leaf != leaves_.end() && is_removable(*leaf->second) ? leaf->second : nullptr;
+}
+
+void PrefixTree::rank_all() {
+  ranking_.clear();
   for (const auto& [id, leaf] : leaves_) {
-    if (is_removable(*leaf)) consider(leaf);
+    if (is_removable(*leaf)) ranking_.emplace(worth(*leaf), id);
   }
   for (const auto& [id, node] : costly_checkpoints_) {
-    if (!is_removable(*node)) consider(node);
+    if (!is_removable(*node)) ranking_.emplace(worth(*node), id);
+  }
+  evictions_until_ranking_ = ranking_.size() / kWeighingsPerEviction;
+}
+
+PrefixNode* PrefixTree::take_least_worth() {
+  while (!ranking_.empty()) {
+    const auto [ranked, id] = ranking_.extract(ranking_.begin()).value();
+    PrefixNode* node = evictable(id);
+    if (node == nullptr) continue;
+    // It may have been used since, or its neighbour may have gone.
+    const double now = worth(*node);
+    if (now <= ranked) return node;
+    ranking_.emplace(now, id);
+  }
+  return nullptr;
+}
+
+bool PrefixTree::evict() {
+  PrefixNode* victim = nullptr;
+  if (evictions_until_ranking_ > 0) {
+    --evictions_until_ranking_;
+    victim = take_least_worth();
+  }
+  if (victim == nullptr) {
+    rank_all();
+    victim = take_least_worth();
   }
   if (victim == nullptr) return false;
 
@@ -80,6 +108,7 @@ bool PrefixTree::evict() {
   do {
     victim = remove_leaf(victim);
   } while (!rewindable_ && is_removable(*victim) && !victim->checkpoint);
+  if (is_removable(*victim)) ranking_.emplace(worth(*victim), victim->id);
   return true;
 }
 

@@ -4,6 +4,8 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
+#include <utility>
 #include <vector>
 
 #include "memory/history.h"
@@ -78,6 +80,9 @@ class PrefixTree {
   void drop_checkpoint(PrefixNode& node);
   PrefixNode* remove_leaf(PrefixNode* leaf);
   double worth(const PrefixNode& node) const;
+  PrefixNode* evictable(uint64_t id) const;
+  void rank_all();
+  PrefixNode* take_least_worth();
 
   Pools& pools_;
   const StateLayout& layout_;
@@ -86,6 +91,9 @@ class PrefixTree {
   // What eviction chooses from, by id so that it does not depend on addresses.
   std::map<uint64_t, PrefixNode*> leaves_;
   std::map<uint64_t, PrefixNode*> costly_checkpoints_;
+  // Their worths and ids as they stood when last weighed, the least first.
+  std::set<std::pair<double, uint64_t>> ranking_;
+  size_t evictions_until_ranking_ = 0;
   uint64_t last_id_ = 0;
   uint64_t clock_ = 0;  // counts sequences attached
 };

@@ -214,6 +214,26 @@ TEST(StateManager, EvictsTheEndOfTheHistoryUsedLongestAgo) {
   EXPECT_EQ(memory.resumable(counting(1000, 384)), 256);
 }
 
+TEST(StateManager, AmongManyHistoriesTheOldestGoWholeAndOneInUseStays) {
+  constexpr int kKept = 150;
+  constexpr int kAll = 400;
+  const auto numbered = [](int number) { return counting(1000 * number, 2 * kPageTokens); };
+  Memory memory(kDense, size_t{2} * kKept * kPage);
+  for (int number = 0; number < kAll; ++number) {
+    memory.run(numbered(number));
+    // Each time, this one is the next to go.
+    if (number >= kKept - 1 && number % (kKept - 1) == 0) {
+      EXPECT_EQ(memory.run(numbered(0)), 0) << number;
+    }
+  }
+  // A second page is worth 3% more than a first, so the edge is blurred by that share of the age.
+  constexpr int kBlur = 6;
+  for (int number = 1; number < kAll - kKept - kBlur; ++number) EXPECT_EQ(memory.resumable(numbered(number)), 0);
+  for (int number = kAll - kKept + kBlur; number < kAll; ++number) {
+    EXPECT_EQ(memory.resumable(numbered(number)), 2 * kPageTokens) << number;
+  }
+}
+
 TEST(StateManager, EvictsCheapStateBeforeOlderCostlyStateOfTheSameSize) {
   Memory memory(kDense, 2 * kPage);
   memory.run(counting(0, 128));
