@@ -38,8 +38,10 @@ uint64_t folder_bytes(const fs::path& folder) {
   return bytes;
 }
 
-CachedRepository::CachedRepository(const fs::path& cache, const std::string& repository)
-    : folder_(cache / folder_of_repository(repository)), locks_(cache / ".locks" / folder_.filename()) {}
+CachedRepository::CachedRepository(const HubSettings& settings, const std::string& repository)
+    : folder_(settings.hub_cache / folder_of_repository(repository)),
+      locks_(settings.hub_cache / ".locks" / folder_.filename()),
+      uses_links_(settings.uses_links) {}
 
 std::optional<std::string> CachedRepository::main_commit() const {
   const fs::path reference = folder_ / "refs/main";
@@ -78,10 +80,23 @@ void CachedRepository::link(const std::string& commit, const RemoteFile& file) c
   if (size_of(path) == file.size) return;
   make_folders(path.parent_path());
   fs::remove(path);
-  std::error_code problem;
-  fs::create_symlink(blob(file).lexically_relative(path.parent_path()), path, problem);
-  // Where the file system has no links, the snapshot holds the contents themselves.
-  if (problem && problem != std::errc::file_exists) fs::rename(blob(file), path);
+  if (uses_links_) {
+    std::error_code problem;
+    fs::create_symlink(blob(file).lexically_relative(path.parent_path()), path, problem);
+    if (!problem || problem == std::errc::file_exists) return;
+  }
+  // Without links, the snapshot holds the contents themselves.
+  if (!linked_hashes().contains(file.hash)) return fs::rename(blob(file), path);
+  fs::copy_file(blob(file), partial_blob(file), fs::copy_options::overwrite_existing);
+  fs::rename(partial_blob(file), path);
+}
+
+std::set<fs::path> CachedRepository::linked_hashes() const {
+  std::set<fs::path> hashes;
+  for (const fs::path& path : tree_entries(folder_ / "snapshots")) {
+    if (fs::is_symlink(path)) hashes.insert(fs::read_symlink(path).filename());
+  }
+  return hashes;
 }
 
 uint64_t CachedRepository::partial_bytes() const {
@@ -102,9 +117,7 @@ void CachedRepository::remove_files(const std::vector<std::string>& names) const
       fs::remove(path);
     }
   }
-  for (const fs::path& path : tree_entries(folder_ / "snapshots")) {
-    if (fs::is_symlink(path)) unused.erase(fs::read_symlink(path).filename());
-  }
+  for (const fs::path& hash : linked_hashes()) unused.erase(hash);
   for (const fs::path& hash : unused) fs::remove(folder_ / "blobs" / hash);
 }
 

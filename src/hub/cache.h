@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "hub/client.h"
+#include "hub/settings.h"
 
 namespace benthic {
 
@@ -19,7 +20,7 @@ namespace benthic {
 //     .locks/models--owner--repo/HASH.lock
 class CachedRepository {
  public:
-  CachedRepository(const std::filesystem::path& cache, const std::string& repository);
+  CachedRepository(const HubSettings& settings, const std::string& repository);
 
   const std::filesystem::path& folder() const { return folder_; }
   std::filesystem::path snapshot(const std::string& commit) const { return folder_ / "snapshots" / commit; }
@@ -46,8 +47,12 @@ class CachedRepository {
   void remove() const;
 
  private:
+  // The blobs that some snapshot links to.
+  std::set<std::filesystem::path> linked_hashes() const;
+
   std::filesystem::path folder_;
   std::filesystem::path locks_;
+  bool uses_links_;
 };
 
 // Sorted; empty if there is no such folder.

@@ -62,7 +62,7 @@ class Fetch {
       : settings_(settings),
         name_(name),
         options_(options),
-        cache_(settings.hub_cache, name.repository),
+        cache_(settings, name.repository),
         quantized_(settings.quantized_cache, name.repository) {}
 
   std::optional<fs::path> from_cache() const {

@@ -29,7 +29,7 @@ bool is_supported(const fs::path& snapshot) {
 }
 
 void list_repository(const HubSettings& settings, const std::string& repository, std::vector<StoredModel>& out) {
-  const CachedRepository cache(settings.hub_cache, repository);
+  const CachedRepository cache(settings, repository);
   const LocalSnapshot local(cache);
   const auto add = [&](const std::string& quant, const char* kind, uint64_t bytes, const fs::path& path) {
     out.push_back({{repository, quant}, kind, bytes, path});
@@ -74,7 +74,7 @@ std::vector<StoredModel> list_models(const HubSettings& settings) {
 }
 
 uint64_t remove_model(const HubSettings& settings, const ModelName& name) {
-  const CachedRepository cache(settings.hub_cache, name.repository);
+  const CachedRepository cache(settings, name.repository);
   const QuantizedCache quantized(settings.quantized_cache, name.repository);
   const auto stored_bytes = [&] { return folder_bytes(cache.folder()) + folder_bytes(quantized.folder()); };
   const uint64_t before = stored_bytes();

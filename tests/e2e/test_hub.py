@@ -187,6 +187,19 @@ def test_a_failed_update_leaves_the_old_version_in_use(hub, repository, pull, be
     assert pull(env={"HF_HUB_OFFLINE": "1"}) == old
 
 
+def test_links_can_be_turned_off_without_breaking_those_that_exist(hub, repository, pull, files, cache):
+    old = pull()
+    repository.files["config.json"] = files["config.json"] + b" "
+    hub.requests.clear()
+    new = pull(env={"HF_HUB_DISABLE_SYMLINKS": "1"})
+    assert new != old and hub.fetched() == {"config.json"}
+    assert not any(path.is_symlink() for path in new.iterdir())
+    assert (old / WEIGHTS).is_symlink() and (old / WEIGHTS).read_bytes() == (new / WEIGHTS).read_bytes()
+    assert [path.read_bytes() for path in cache.rglob("*") if path.is_file()].count(
+        repository.files["config.json"]
+    ) == 1
+
+
 def test_a_write_that_fails_is_named_and_resumed(hub, repository, pull, benthic, files):
     def limit_file_size():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
