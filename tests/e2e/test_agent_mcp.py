@@ -155,6 +155,14 @@ def test_half_a_surrogate_pair_and_nan_do_not_lose_a_result(use, mock, transport
     assert json.loads(result) == {"cut": "\ufffd \U0001f600 NaN \\ud83d \ufffd", "numbers": [None] * 3}
 
 
+def test_a_result_is_held_to_its_output_schema(use, mock):
+    texts = ['{"depth": 9}', '{"depth": "nine"}', "nine", "aground"]
+    good, mistyped, unstructured, failed = use(mock("stdio", "typed"), [call("sound", text=t) for t in texts]).results
+    assert (good, failed) == ('{"depth": 9}', "Error: aground")
+    for result, text in ((mistyped, texts[1]), (unstructured, texts[2])):
+        assert result.startswith("Error: the result does not fit the tool's outputSchema") and result.endswith(text)
+
+
 def test_a_tool_with_a_broken_schema_can_still_be_called(use, mock):
     events = use(mock("stdio", "odd-tools"), [call("dangling", text="a")])
     assert events.results == ["got a"]

@@ -63,6 +63,9 @@ class Mock:
             return {"result": {"tools": [{"name": f"t{number}", "inputSchema": {}} for number in range(10_001)]}}
         if method == "tools/list" and "pictures" in self.quirks:
             return {"result": {"tools": [{"name": "picture", "inputSchema": SCHEMA}]}}
+        if method == "tools/list" and "typed" in self.quirks:
+            output = {"type": "object", "properties": {"depth": {"type": "integer"}}, "required": ["depth"]}
+            return {"result": {"tools": [{"name": "sound", "inputSchema": SCHEMA, "outputSchema": output}]}}
         if method == "tools/list":
             tools = [{"name": name, "description": "A tool", "inputSchema": SCHEMA} for name in TOOLS]
             if "odd-tools" in self.quirks:
@@ -83,6 +86,9 @@ class Mock:
             return channel.hang()
         if name == "reject":
             return {"error": {"code": -32602, "message": text}}
+        if name == "sound":
+            structured = {"structuredContent": json.loads(text)} if text.startswith("{") else {}
+            return {"result": text_result(text, isError=text == "aground", **structured)}
         if name == "mixed":
             sound = {"type": "audio", "mimeType": "audio/wav", "data": "AAAA"}
             return {"result": {"content": [sound, {"type": "resource", "resource": {"uri": "a:b", "text": text}}]}}

@@ -6,6 +6,7 @@
 #include "agent/mcp/mirrored_headers.h"
 #include "base/log.h"
 #include "images/image_text.h"
+#include "text/grammar/validator.h"
 
 namespace benthic::mcp {
 namespace {
@@ -55,6 +56,15 @@ MixedText content_of(const Json& result) {
   return content;
 }
 
+// Empty if the structured result is as the tool promised. Only an object is checked.
+std::string output_problem(const RemoteTool& tool, const Json& result) {
+  if (!tool.output_schema.is_dictionary()) return {};
+  const Json structured = member(result, "structuredContent");
+  if (structured.is_absent()) return "it has no structuredContent";
+  if (!structured.is_dictionary()) return {};
+  return ObjectValidator(dump_json(tool.output_schema)).problem(dump_json(structured));
+}
+
 }  // namespace
 
 Client::Client(ServerConfig config, double connect_seconds)
@@ -94,7 +104,8 @@ std::vector<RemoteTool> Client::list_tools(Session& session, const Patience& pat
 }
 
 std::optional<RemoteTool> Client::read_tool(const Json& entry, const Session& session) const {
-  RemoteTool tool{text_member(entry, "name"), text_member(entry, "description"), member(entry, "inputSchema")};
+  RemoteTool tool{text_member(entry, "name"), text_member(entry, "description"), member(entry, "inputSchema"),
+                  member(entry, "outputSchema")};
   try {
     if (tool.name.empty()) fail(ErrorKind::malformed, "it has no name");
     if (!tool.schema.is_dictionary()) fail(ErrorKind::malformed, "its inputSchema is not an object");
@@ -129,7 +140,12 @@ MixedText Client::call(const RemoteTool& tool, std::string_view arguments, const
   } catch (const Error& error) {
     fail(error.kind(), "the MCP server '{}' {}", name(), error.what());
   }
-  return content_of(result);
+  MixedText content = content_of(result);
+  // The call has had its effect, so the model still gets to read the result.
+  if (const std::string problem = output_problem(tool, result); !problem.empty()) {
+    fail(ErrorKind::malformed, "the result does not fit the tool's outputSchema ({}):\n{}", problem, content.text);
+  }
+  return content;
 }
 
 Json Client::send_call(const RemoteTool& tool, const Json& arguments, const std::stop_token& stop) {

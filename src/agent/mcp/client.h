@@ -17,6 +17,7 @@ struct RemoteTool {
   std::string name;
   std::string description;
   Json schema;
+  Json output_schema;  // absent, or what its structured results must fit
 };
 
 // The tools of one server, through as many sessions as it takes. Any thread may use it.
