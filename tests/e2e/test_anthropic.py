@@ -353,6 +353,11 @@ def test_a_bad_request_is_refused_before_the_stream_begins(api, fields, words):
     assert words in error["message"]
 
 
+def test_a_body_beyond_the_limit_has_its_own_type(api):
+    response = api.post("/v1/messages", {**request("Hello"), "unknown": [0] * 4_000_000})
+    assert (response.status, response.json()["error"]["type"]) == (413, "request_too_large")
+
+
 def test_a_full_context_has_the_wording_that_agents_know(scripted):
     server = scripted(RULES, "-c", 256)
     body = request("word " * 300, stream=True)

@@ -4,6 +4,7 @@ import json
 
 import openai
 import pytest
+from anthropic_checks import client_for
 from openai.lib.streaming.chat import ChatCompletionStreamState
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 from openai_checks import (
@@ -351,6 +352,19 @@ def test_models_are_listed_with_their_window(served):
     with pytest.raises(openai.NotFoundError) as caught:
         client.models.retrieve("third")
     assert caught.value.code == "model_not_found"
+
+
+def test_anthropics_client_pages_through_the_models(served):
+    models = client_for(served).models
+    first = models.list(limit=1)
+    assert ([model.id for model in first.data], first.has_more) == (["team/first"], True)
+    assert [model.id for model in first] == ["team/first", "second"]
+    assert [model.id for model in models.list(before_id="second")] == ["team/first"]
+    last = models.list(after_id="second")
+    assert (last.data, last.has_more, last.first_id) == ([], False, None)
+    for query in ("limit=0", "limit=1001", "limit=1x", "limit=", "after_id=third"):
+        response = served.get(f"/v1/models?{query}")
+        assert (response.status, query.split("=")[0] in response.text) == (400, True)
 
 
 def test_fields_that_the_specification_requires_are_there_even_if_null(served):

@@ -21,7 +21,8 @@ std::string error_body(const HttpError& error) {
     const int most = std::min(overflow->limit, overflow->tokens - 1);  // a full context leaves no room to reply
     message = fmt::format("prompt is too long: {} tokens > {} maximum", overflow->tokens, most);
   }
-  return dump({{"type", "error"}, {"error", {{"type", error_type(error.status())}, {"message", message}}}});
+  const char* type = error.status() == 413 ? "request_too_large" : error_type(error.status());
+  return dump({{"type", "error"}, {"error", {{"type", type}, {"message", message}}}});
 }
 
 void create_message(Service& service, Exchange& exchange) {
