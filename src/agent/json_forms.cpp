@@ -243,8 +243,6 @@ Message message_from_json(std::string_view text, std::string_view what) {
   return read_message(JsonField::parse(text, what));
 }
 
-Tool tool_from_json(std::string_view text, std::string_view what) { return read_tool(JsonField::parse(text, what)); }
-
 Conversation conversation_from_json(std::string_view text, std::string_view what) {
   const JsonField document = JsonField::parse(text, what);
   const bool is_bare = document.value().is_list();

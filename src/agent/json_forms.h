@@ -42,7 +42,6 @@ std::string to_json(const Conversation& conversation);
 // These also read OpenAI's spelling: "reasoning_content", and calls and tools inside "function". Arguments may be an
 // object. `what` begins each error.
 Message message_from_json(std::string_view text, std::string_view what = "the message");
-Tool tool_from_json(std::string_view text, std::string_view what = "the tool");
 // Only "messages" is needed, and their bare list will do. A later version is refused.
 Conversation conversation_from_json(std::string_view text, std::string_view what = "the conversation");
 

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/numbers.h"
 #include "cli/model_flags.h"
+#include "compute/kv_shapes.h"
 #include "models/registry.h"
 #include "models/vision/encoder.h"
 

@@ -91,8 +91,6 @@ KvType parse_kv_type(const std::string& text) {
   fail(ErrorKind::invalid_argument, "keys and values are stored as f16 or q8_0");
 }
 
-const char* kv_type_name(KvType type) { return type == KvType::f16 ? "f16" : "q8_0"; }
-
 CommandLine::Option& declare_model(CommandLine& line, std::string& model) {
   return line.option("MODEL,-m,--model,-hf", model, "A GGUF file, a safetensors folder, or owner/repo[:QUANT]");
 }

@@ -58,6 +58,5 @@ void declare_disk_cache(CommandLine& line, DiskCacheOptions& options);
 std::optional<uint64_t> disk_budget_from_environment();
 // "f16" or "q8_0".
 KvType parse_kv_type(const std::string& text);
-const char* kv_type_name(KvType type);
 
 }  // namespace benthic

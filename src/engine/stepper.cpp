@@ -9,6 +9,12 @@ namespace {
 
 int draft_size(const Sequence& sequence) { return static_cast<int>(sequence.draft.size()); }
 int chunk_end(const Sequence& sequence) { return sequence.state.length + sequence.chunk; }
+int draft_end(const Sequence& sequence) { return chunk_end(sequence) + draft_size(sequence); }
+
+// The rows from here to the draft's end get logits.
+int first_logits_row(const Sequence& sequence, int first_output) {
+  return std::clamp(sequence.first_with_logits(), first_output, draft_end(sequence));
+}
 
 }  // namespace
 
@@ -38,8 +44,8 @@ void Stepper::compute() {
   for (const Work& work : works_) {
     Sequence& sequence = *work.sequence;
     if (sequence.chunk == 0) continue;
-    const int end = chunk_end(sequence) + draft_size(sequence);
-    const int with_logits = std::max(0, end - std::max(work.first_output, sequence.first_with_logits()));
+    const int end = draft_end(sequence);
+    const int with_logits = end - first_logits_row(sequence, work.first_output);
     // The model reads a sequence's tokens from one array, so the draft joins the history while it runs.
     std::vector<Token>& tokens = sequence.history.tokens;
     tokens.insert(tokens.end(), sequence.draft.begin(), sequence.draft.end());
@@ -76,8 +82,7 @@ void Stepper::deliver_logits() {
       sequence.take_logits(work.first_output, {});
       continue;
     }
-    const int end = chunk_end(sequence) + draft_size(sequence);
-    for (int index = std::max(work.first_output, sequence.first_with_logits()); index < end; ++index) {
+    for (int index = first_logits_row(sequence, work.first_output); index < draft_end(sequence); ++index) {
       rows.push_back({&work, index});
       hidden.push_back(hidden_row(work, index));
     }

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/system.h"
+#include "compute/kv_shapes.h"
 #include "measure/bench_report.h"
 #include "measure/statistics.h"
 #include "text/utf8.h"
@@ -38,7 +39,8 @@ std::string escape_xml(std::string_view text) {
 std::string series_label(const BenchResult& result) {
   const BenchSetting& setting = result.setting;
   return fmt::format("{}, {} threads, {} KV, {}, batch {}/{}", setting.model_name, setting.threads,
-                     name_of(setting.kv_type), name_of(setting.placement), result.test.batch, result.test.micro_batch);
+                     kv_type_name(setting.kv_type), name_of(setting.placement), result.test.batch,
+                     result.test.micro_batch);
 }
 
 // An axis from zero to a round number.

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/system.h"
+#include "compute/kv_shapes.h"
 #include "measure/markdown.h"
 #include "measure/statistics.h"
 
@@ -40,8 +41,8 @@ Fields llama_fields(const BenchResult& result) {
   fields["cpu_mask"] = "0x0";
   fields["cpu_strict"] = false;
   fields["poll"] = 50;
-  fields["type_k"] = name_of(setting.kv_type);
-  fields["type_v"] = name_of(setting.kv_type);
+  fields["type_k"] = kv_type_name(setting.kv_type);
+  fields["type_v"] = kv_type_name(setting.kv_type);
   fields["n_gpu_layers"] = setting.gpu_layers;
   fields["n_cpu_moe"] = setting.cpu_expert_layers;
   fields["split_mode"] = "layer";
@@ -182,8 +183,8 @@ std::vector<MarkdownCell> markdown_cells(const BenchResult& result, const BenchO
     cells.push_back({"n_ubatch", 1, std::to_string(result.test.micro_batch)});
   }
   if (options.kv_types != defaults.kv_types) {
-    cells.push_back({"type_k", 1, std::string(name_of(setting.kv_type))});
-    cells.push_back({"type_v", 1, std::string(name_of(setting.kv_type))});
+    cells.push_back({"type_k", 1, kv_type_name(setting.kv_type)});
+    cells.push_back({"type_v", 1, kv_type_name(setting.kv_type)});
   }
   if (options.placements != defaults.placements)
     cells.push_back({"weights", 1, std::string(name_of(setting.placement))});
@@ -266,7 +267,7 @@ std::string BenchReport::row(const BenchResult& result) const {
 std::string profile_table(const BenchResult& result) {
   const BenchSetting& setting = result.setting;
   std::string text = fmt::format("\n{}, {}, {} KV, {}: {}\n\n", escape_markdown(setting.model_name), setting.backend,
-                                 name_of(setting.kv_type), name_of(setting.placement), result.test.name());
+                                 kv_type_name(setting.kv_type), name_of(setting.placement), result.test.name());
   double total = 0;
   for (const OpTime& op : result.profile) total += op.seconds;
   for (const OpTime& op : result.profile) {
@@ -284,8 +285,6 @@ std::string profile_table(const BenchResult& result) {
   return text + fmt::format("\nThe ops took {:.3f} ms. A repetition without the profile took {:.3f} ms.\n", total * 1e3,
                             mean(result.seconds) * 1e3);
 }
-
-std::string_view name_of(KvType type) { return type == KvType::f16 ? "f16" : "q8_0"; }
 
 std::string_view name_of(Placement placement) { return placement == Placement::packed ? "packed" : "mapped"; }
 

@@ -35,7 +35,6 @@ std::string profile_table(const BenchResult& result);
 // An SVG picture of speed against depth, with a panel for each workload.
 std::string plot_against_depth(std::span<const BenchResult> results);
 
-std::string_view name_of(KvType type);
 std::string_view name_of(Placement placement);
 
 }  // namespace benthic

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/system.h"
+#include "compute/kv_shapes.h"
 #include "memory/disk/disk_tier.h"
 
 namespace benthic {
@@ -30,7 +31,7 @@ std::string describe(const Checkpoint& checkpoint, const ModelOptions& options, 
   const bool moves_positions = rope.scaling || rope.factor || rope.base || rope.original_context;
   std::error_code ignored;
   return fmt::format("{} ({}{}{})", std::filesystem::absolute(checkpoint.path, ignored).lexically_normal().string(),
-                     options.kv_type == KvType::f16 ? "f16" : "q8_0", moves_positions ? ", position flags" : "",
+                     kv_type_name(options.kv_type), moves_positions ? ", position flags" : "",
                      is_salted ? ", salted" : "");
 }
 

@@ -33,7 +33,8 @@ TEST(JsonForms, OpenAisSpellingIsReadToo) {
       "tool_calls": [{"id": "c", "type": "function", "function": {"name": "f", "arguments": {"z": 1, "a": 2}}}]})");
   EXPECT_EQ(message.reasoning, "R");
   EXPECT_EQ(to_json(message.tool_calls.at(0)), R"({"id":"c","name":"f","arguments":"{\"z\":1,\"a\":2}"})");
-  EXPECT_EQ(tool_from_json(R"({"type": "function", "function": {"name": "f"}})").name, "f");
+  const char* saved = R"({"messages": [], "tools": [{"type": "function", "function": {"name": "f"}}]})";
+  EXPECT_EQ(conversation_from_json(saved).tools.at(0).name, "f");
 }
 
 TEST(JsonForms, AnErrorNamesTheField) {

@@ -14,12 +14,11 @@
 #include "compute/cpu/stream_ops.h"
 #include "compute/cpu/tables.h"
 #include "compute/kv_shapes.h"
+#include "compute/op_times.h"
 
 namespace benthic {
 namespace cpu {
 namespace {
-
-std::string_view kv_type_name(const KvStore& store) { return store.shape.type == KvType::f16 ? "f16" : "q8_0"; }
 
 std::byte* range_of(const Buffer& buffer, size_t offset, size_t bytes) {
   const Region& memory = static_cast<const HostBuffer&>(buffer).memory;
@@ -108,12 +107,12 @@ class CpuBackend final : public Backend {
   }
 
   void store_kv(Rows keys, Rows values, const KvStore& store) override {
-    profiler_.time("store_kv", kv_type_name(store), [&] {
+    profiler_.time("store_kv", kv_type_name(store.shape.type), [&] {
       is_sparse(store.shape) ? store_sparse_kv(context_, keys, values, store) : dense_.store(keys, values, store);
     });
   }
   void attend(const Attention& op) override {
-    profiler_.time("attend", kv_type_name(op.store),
+    profiler_.time("attend", kv_type_name(op.store.shape.type),
                    [&] { is_sparse(op.store.shape) ? sparse_.attend(op) : dense_.attend(op); });
   }
   void store_index_keys(const IndexKeys& op) override {
@@ -146,10 +145,7 @@ class CpuBackend final : public Backend {
  private:
   // Such as "Q4_K 1024x3072", for the profile.
   std::string describe(const Rows& in, std::span<const Product> products) const {
-    if (!profiler_.running()) return {};
-    int rows = 0;
-    for (const Product& product : products) rows += product.matrix->rows;
-    return fmt::format("{} {}x{}", type_info(host(products.front().matrix).type).name, in.width, rows);
+    return profiler_.running() ? product_variant(host(products.front().matrix).type, in, products) : "";
   }
 
   Context context_;

@@ -2,35 +2,35 @@
 
 #include <cstring>
 
+#include "compute/matrix_shape.h"
+
 namespace benthic::cpu {
 namespace {
 
 constexpr size_t kRegionBytes = size_t{512} << 20;
 constexpr size_t kReadBytes = size_t{256} << 10;
 
-int64_t dimension(const Tensor& tensor, size_t axis) { return axis < tensor.shape.size() ? tensor.shape[axis] : 1; }
-
 size_t packed_expert_bytes(const Tensor& tensor) {
-  return round_up<size_t>(dimension(tensor, 1), kPanelRows) * tensor.row_bytes();
+  return round_up<size_t>(expert_rows(tensor), kPanelRows) * tensor.row_bytes();
 }
 
 // Kernels read whole panels, so a matrix that ends inside one is packed, with padding. Such matrices are small.
 bool stays_in_place(const Tensor& tensor, Placement placement) {
-  return placement == Placement::mapped && dimension(tensor, 1) % kPanelRows == 0 && !tensor.source->mapped().empty();
+  return placement == Placement::mapped && expert_rows(tensor) % kPanelRows == 0 && !tensor.source->mapped().empty();
 }
 
 }  // namespace
 
 size_t MatrixLoader::bytes_needed(const Tensor& tensor, Placement placement) {
   if (stays_in_place(tensor, placement)) return 0;
-  return round_up<size_t>(packed_expert_bytes(tensor) * dimension(tensor, 2), 64);
+  return round_up<size_t>(packed_expert_bytes(tensor) * expert_count(tensor), 64);
 }
 
 std::unique_ptr<Matrix> MatrixLoader::load(const Tensor& tensor, Placement placement) {
   auto matrix = std::make_unique<HostMatrix>();
   matrix->columns = static_cast<int>(tensor.columns());
-  matrix->rows = static_cast<int>(dimension(tensor, 1));
-  matrix->experts = static_cast<int>(dimension(tensor, 2));
+  matrix->rows = static_cast<int>(expert_rows(tensor));
+  matrix->experts = static_cast<int>(expert_count(tensor));
   matrix->type = tensor.type;
   matrix->row_bytes = tensor.row_bytes();
   matrix->expert_bytes = packed_expert_bytes(tensor);

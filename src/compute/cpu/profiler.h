@@ -34,7 +34,7 @@ class Profiler {
 
   std::string_view table_;
   bool running_ = false;
-  std::vector<OpTime> times_;  // with the variant as the kernel
+  std::vector<OpTime> times_;
 };
 
 }  // namespace benthic::cpu

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compute/matrix_shape.h"
+
 namespace benthic::vulkan {
 namespace {
 
@@ -9,24 +11,22 @@ namespace {
 constexpr size_t kUploadBytes = size_t{16} << 20;
 constexpr size_t kTaskBytes = size_t{128} << 10;
 
-int64_t dimension(const Tensor& tensor, size_t axis) { return axis < tensor.shape.size() ? tensor.shape[axis] : 1; }
-
-int64_t expert_panels(const Tensor& tensor) { return divide_up<int64_t>(dimension(tensor, 1), kPanelRows); }
+int64_t expert_panels(const Tensor& tensor) { return divide_up<int64_t>(expert_rows(tensor), kPanelRows); }
 
 int64_t panels_in(size_t bytes, const PanelShape& shape) { return std::max<int64_t>(bytes / shape.bytes(), 1); }
 
 }  // namespace
 
 size_t MatrixLoader::bytes_needed(const Tensor& tensor) {
-  const size_t panels = expert_panels(tensor) * dimension(tensor, 2);
+  const size_t panels = expert_panels(tensor) * expert_count(tensor);
   return round_up(panels * panel_shape(tensor.type, tensor.columns()).bytes(), Heap::kAlignment);
 }
 
 std::unique_ptr<Matrix> MatrixLoader::load(const Tensor& tensor) {
   auto matrix = std::make_unique<DeviceMatrix>();
   matrix->columns = static_cast<int>(tensor.columns());
-  matrix->rows = static_cast<int>(dimension(tensor, 1));
-  matrix->experts = static_cast<int>(dimension(tensor, 2));
+  matrix->rows = static_cast<int>(expert_rows(tensor));
+  matrix->experts = static_cast<int>(expert_count(tensor));
   matrix->type = tensor.type;
   matrix->shape = panel_shape(tensor.type, tensor.columns());
   matrix->slab_panels = static_cast<int>(panels_in(context_.buffer_limit, matrix->shape));

@@ -1,7 +1,8 @@
 #include "compute/vulkan/profiler.h"
 
-#include <algorithm>
 #include <utility>
+
+#include "compute/op_times.h"
 
 namespace benthic::vulkan {
 namespace {
@@ -46,11 +47,7 @@ void Profiler::begin_op() {
 void Profiler::end_op(std::string_view op, std::string_view variant) {
   if (!running_) return;
   context_.commands.timestamp(queries_, static_cast<uint32_t>(2 * waiting_.size() + 1));
-  const std::string kernel = std::string("vulkan").append(variant.empty() ? "" : " ").append(variant);
-  auto time =
-      std::ranges::find_if(times_, [&](const OpTime& known) { return known.op == op && known.kernel == kernel; });
-  if (time == times_.end()) time = times_.insert(time, {std::string(op), kernel});
-  waiting_.push_back(time - times_.begin());
+  waiting_.push_back(place_of_op(times_, op, "vulkan", variant));
 }
 
 void Profiler::collect() {

@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "compute/failure.h"
+#include "compute/kv_shapes.h"
+#include "compute/op_times.h"
 #include "compute/vulkan/attention.h"
 #include "compute/vulkan/experts.h"
 #include "compute/vulkan/indexer.h"
@@ -15,8 +17,6 @@
 namespace benthic {
 namespace vulkan {
 namespace {
-
-std::string_view kv_type_name(const KvStore& store) { return store.shape.type == KvType::f16 ? "f16" : "q8_0"; }
 
 // Another version of glslc may order the arithmetic in another way.
 Hash hash_shaders() {
@@ -114,10 +114,10 @@ class VulkanBackend final : public Backend {
   }
 
   void store_kv(Rows keys, Rows values, const KvStore& store) override {
-    run("store_kv", [&] { vulkan::store_kv(context_, keys, values, store); }, kv_type_name(store));
+    run("store_kv", [&] { vulkan::store_kv(context_, keys, values, store); }, kv_type_name(store.shape.type));
   }
   void attend(const Attention& op) override {
-    run("attend", [&] { vulkan::attend(context_, op); }, kv_type_name(op.store));
+    run("attend", [&] { vulkan::attend(context_, op); }, kv_type_name(op.store.shape.type));
   }
   void store_index_keys(const IndexKeys& op) override {
     run("store_index_keys", [&] { vulkan::store_index_keys(context_, recurrence_, op); });
@@ -185,10 +185,7 @@ class VulkanBackend final : public Backend {
 
   // Such as "Q4_K 1024x3072", for the profile.
   std::string describe(const Rows& in, std::span<const Product> products) const {
-    if (!profiler_.running()) return {};
-    int rows = 0;
-    for (const Product& product : products) rows += product.matrix->rows;
-    return fmt::format("{} {}x{}", type_info(on_device(products.front().matrix).type).name, in.width, rows);
+    return profiler_.running() ? product_variant(on_device(products.front().matrix).type, in, products) : "";
   }
 
   Context context_;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "server/http/text.h"
+#include "text/percent_encoding.h"
 
 namespace benthic {
 

@@ -7,8 +7,6 @@
 namespace benthic {
 
 std::string_view trim_blanks(std::string_view text);
-// A percent sign that no two hexadecimal digits follow stays as it is.
-std::string percent_decoded(std::string_view text);
 // The start of the text, with a question mark for each byte that is not visible ASCII: fit for a header or the log.
 std::string printable(std::string_view text, size_t most_bytes);
 

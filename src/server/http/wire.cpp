@@ -9,7 +9,7 @@
 
 #include "base/ascii.h"
 #include "server/http/http_error.h"
-#include "server/http/text.h"
+#include "text/percent_encoding.h"
 
 namespace benthic {
 namespace {

@@ -42,14 +42,6 @@ Node GrammarBuilder::choice(std::vector<Node> alternatives) { return expressions
 
 Node GrammarBuilder::repeat(Node body, uint32_t min, uint32_t max) { return expressions_->repeat(body, min, max); }
 
-Node GrammarBuilder::whitespace(uint32_t limit) {
-  return repeat(expressions_->add(grammar::OneCharacter{grammar::CharacterSet::of(" \t\r\n")}), 0, limit);
-}
-
-Node GrammarBuilder::text_without(std::string_view ender) {
-  return expressions_->add(grammar::Text{grammar::Language(grammar::Automaton::without(ender))});
-}
-
 Node GrammarBuilder::regex(std::string_view pattern) {
   try {
     return expressions_->add(grammar::Text{grammar::regex_matching(pattern)});

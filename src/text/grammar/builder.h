@@ -42,10 +42,6 @@ class GrammarBuilder {
   Node repeat(Node body, uint32_t min = 0, uint32_t max = unbounded);
   Node optional(Node body) { return repeat(body, 0, 1); }
 
-  // Up to `limit` spaces, tabs and line ends.
-  Node whitespace(uint32_t limit = 8);
-  // Any UTF-8 text, the empty one too, that does not hold `ender`. An empty `ender` excludes nothing.
-  Node text_without(std::string_view ender);
   // A text that the regular expression matches as a whole.
   Node regex(std::string_view pattern);
   // The rule `root` of a GBNF grammar.

@@ -48,6 +48,14 @@ const Tokenizer& mixed_tokenizer() {
   return tokenizer;
 }
 
+// "<t>", any text, and the ender.
+Grammar tagged_text(const std::string& ender) {
+  GrammarBuilder builder;
+  const char* schema = R"({"properties": {"t": {"type": "string"}}, "required": ["t"], "additionalProperties": false})";
+  return builder.build(
+      builder.tagged_object(schema, {}, {builder.literal("<"), builder.literal(">"), builder.literal(ender), ender}));
+}
+
 std::vector<Grammar> varied_grammars() {
   std::vector<Grammar> grammars;
   for (
@@ -67,8 +75,7 @@ std::vector<Grammar> varied_grammars() {
                              R"(root ::= <think> !<think>{2,9} (<|end|> | !<[97]> | [^b]+))"}) {
     grammars.push_back(Grammar::from_gbnf(source, &mixed_tokenizer()));
   }
-  GrammarBuilder builder;
-  grammars.push_back(builder.build(builder.sequence({builder.text_without("</p>"), builder.literal("</p>")})));
+  grammars.push_back(tagged_text("</p>"));
   return grammars;
 }
 
@@ -162,14 +169,10 @@ TEST(GrammarMatcher, ForcedBytesStopAtAChoiceAnEndOrAToken) {
 }
 
 TEST(GrammarBuilder, TextStopsAtTheFirstEnder) {
-  GrammarBuilder builder;
-  const Grammar grammar = builder.build(builder.sequence({builder.text_without("aab"), builder.literal("aab")}));
-  for (const char* text : {"aab", "aaab", "abéaab"}) EXPECT_TRUE(matches(grammar, text)) << text;
-  for (const char* text : {"aaabaab", "ab",
-                           "\xFF"
-                           "aab"})
-    EXPECT_FALSE(matches(grammar, text)) << text;
-  EXPECT_TRUE(matches(builder.build(builder.text_without("")), "aab"));
+  const Grammar grammar = tagged_text("aab");
+  for (const char* text : {"<t>aab", "<t>aaab", "<t>abéaab"}) EXPECT_TRUE(matches(grammar, text)) << text;
+  for (const char* text : {"<t>aaabaab", "<t>ab", "<t>\377aab"}) EXPECT_FALSE(matches(grammar, text)) << text;
+  EXPECT_TRUE(matches(tagged_text(""), "<t>aab"));
 }
 
 TEST(GrammarBuilder, ComposesSchemasTokensAndWhiteSpace) {
@@ -177,7 +180,7 @@ TEST(GrammarBuilder, ComposesSchemasTokensAndWhiteSpace) {
   const auto value =
       builder.json(R"({"$defs": {"n": {"type": "integer"}}, "items": {"$ref": "#/$defs/n"}})", {}, "/items");
   GrammarMatcher matcher =
-      matcher_for(builder.build(builder.sequence({value, builder.whitespace(2), builder.token(end_token)})));
+      matcher_for(builder.build(builder.sequence({value, builder.regex(R"(\s{0,2})"), builder.token(end_token)})));
   EXPECT_FALSE(matcher.accept_bytes("1.5"));
   EXPECT_FALSE(matcher.accept_bytes("15   "));
   EXPECT_TRUE(matcher.accept_bytes("15 \n") && matcher.accept(end_token) && matcher.is_complete());

@@ -4,10 +4,10 @@
 
 #include "base/error.h"
 #include "text/grammar/regex.h"
-#include "text/grammar/scanner.h"
 #include "text/grammar/schema/keywords.h"
 #include "text/json_outline.h"
 #include "text/ordered_json.h"
+#include "text/percent_encoding.h"
 #include "text/utf8.h"
 
 namespace benthic::grammar {
@@ -43,16 +43,6 @@ Json parse(std::string_view text, std::string_view name) {
     fail(ErrorKind::invalid_argument, "{} is not JSON: {}", name,
          repair_utf8(message.substr(message.find(' ') + 1, 200)));
   }
-}
-
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const auto byte = text[at] == '%' ? Scanner(text.substr(at + 1)).take_hex(2) : std::nullopt;
-    decoded += byte ? static_cast<char>(*byte) : text[at];
-    if (byte) at += 2;
-  }
-  return decoded;
 }
 
 bool find_path(const Json& value, const Json* wanted, Json::json_pointer& path) {
