@@ -135,14 +135,15 @@ void DenseAttention::attend_share(const Attention& op, const Share& share, Relay
   const int group = group_size(op);
   const int count = piece.tokens * group;
   const size_t stride = head_size + kPartialExtra;
-  const bool folds = partials == nullptr;
+  const bool is_whole = partials == nullptr;
+  const bool folds = share.first_span == piece.first_span;
 
   // One more cache line keeps the queries out of each other's cache sets.
   const size_t query_stride = query_floats(type, head_size) + 16;
   auto* queries = reinterpret_cast<float*>(
       context_.thread_scratch[thread].take(count * ((query_stride + stride) * sizeof(float) + sizeof(QueryRow))));
   auto* rows = reinterpret_cast<QueryRow*>(queries + count * (query_stride + stride));
-  if (folds) partials = queries + count * query_stride;
+  if (is_whole) partials = queries + count * query_stride;
   for (int row = 0; row < count; ++row) {
     const int index = step.index_of(piece.first_row) + row / group;
     float* query = queries + row * query_stride;
@@ -157,7 +158,7 @@ void DenseAttention::attend_share(const Attention& op, const Share& share, Relay
   kernels.attend({type, head_size, head_in_page(op.store, 0, piece.kv_head), op.store.page_bytes,
                   step.pages(step.run_of(piece.first_row), op.store.group), share.first_span, share.end_span, rows,
                   count, folds ? 0 : count * stride, &relay});
-  for (int row = 0; folds && row < count; ++row) {
+  for (int row = 0; is_whole && row < count; ++row) {
     kernels.finish_attention(head_size, rows[row].partial, 1, 0,
                              head_of(op.out, op, piece.first_row, piece.kv_head, row));
   }
@@ -181,10 +182,12 @@ void DenseAttention::attend_spread(const Attention& op, std::span<Piece> pieces)
   const size_t least = least_share(spans_left, context_.pool.size());
   float* partials = partials_.take<float>(floats);
   shares_.clear();
-  for (const Piece& piece : pieces) {
+  for (Piece& piece : pieces) {
     for (int span = piece.first_span; span < piece.end_span; span = shares_.back().end_span) {
       const int spans = std::min<int>(context_.next_share(spans_left, least), piece.end_span - span);
-      float* first = partials + piece.partials + stride * (span - piece.first_span) * piece.tokens * group;
+      if (span == piece.first_span) piece.folded = spans;
+      const int place = std::max(span - piece.first_span - piece.folded + 1, 0);
+      float* first = partials + piece.partials + stride * place * piece.tokens * group;
       shares_.push_back({&piece, span, span + spans, first});
       spans_left -= spans;
     }
@@ -195,8 +198,8 @@ void DenseAttention::attend_spread(const Attention& op, std::span<Piece> pieces)
     const Piece& piece = pieces[entry / most_rows];
     const int row = entry % most_rows;
     if (row >= piece.tokens * group) return;
-    context_.kernels.finish_attention(head_size, partials + piece.partials + row * stride, piece.spans(),
-                                      stride * piece.tokens * group,
+    context_.kernels.finish_attention(head_size, partials + piece.partials + row * stride,
+                                      piece.spans() - piece.folded + 1, stride * piece.tokens * group,
                                       head_of(op.out, op, piece.first_row, piece.kv_head, row));
   });
 }

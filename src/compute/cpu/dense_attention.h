@@ -25,6 +25,7 @@ class DenseAttention {
     int first_span;
     int end_span;
     size_t partials = 0;  // where its spans' results start, if they are kept apart
+    int folded = 0;       // its first share's spans, which have one result together
 
     int spans() const { return end_span - first_span; }
   };
@@ -34,7 +35,8 @@ class DenseAttention {
     const Piece* piece;
     int first_span;
     int end_span;
-    float* partials;  // for each span's results, as [span][row]; if null, they are folded into the output
+    // For each span's results, as [span][row], or [row] in a piece's first share. If null, they go into the output.
+    float* partials;
   };
 
   struct Claims;
