@@ -65,7 +65,7 @@ TEST_P(Matmul, GivesTheSameBitsForEveryTableBatchThreadCountAndPlacement) {
       if (setup.cpu.isa == "scalar") continue;
       Bench bench(setup);
       for (const Placement placement : {Placement::packed, Placement::mapped}) {
-        for (const int tokens : {1, 2, 3, 4, 5, 6, 7, kTokens}) {
+        for (const int tokens : {1, 2, 3, 4, 5, 6, 7, 9, 13, 16, 17, kTokens}) {
           EXPECT_TRUE(same_bits(multiply(bench, weights, placement, std::span(in).first(tokens * columns_)),
                                 std::span(expected).first(tokens * rows)))
               << bench.backend->description() << ", " << rows << " rows, " << tokens

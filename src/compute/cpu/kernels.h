@@ -68,6 +68,8 @@ struct WeightKernels {
   // Packs one panel.
   void (*pack)(const std::byte* rows, size_t row_bytes, std::byte* panel);
   void (*matmul)(const MatmulTask& task);
+  // If above one, a task of a few tokens is fastest with a multiple of this many panels.
+  int streams;
 };
 
 // The result of attending to some keys is kept in head_size + kPartialExtra floats: the values weighted by

@@ -14,6 +14,13 @@ constexpr size_t kLeastTaskBytes = size_t{32} << 10;
 constexpr size_t kTinyTaskBytes = size_t{8} << 10;
 constexpr int kLeastTaskTokens = 24;
 
+// Tasks are cut at multiples of what the kernel takes at once. For one token that may go down to single panels.
+size_t unit_rows(const KernelTable& kernels, const MatmulTask& whole, size_t threads_work) {
+  const int streams = kernels.weights[static_cast<int>(whole.type)].streams;
+  const size_t rows = streams > 1 && whole.tokens < kLeastTaskTokens ? streams * kPanelRows : kTileRows;
+  return whole.tokens == 1 && 2 * rows * whole.row_bytes > threads_work ? kPanelRows : rows;
+}
+
 }  // namespace
 
 void MatmulInputs::reset(const KernelTable& kernels, TensorType type, int count, int columns) {
@@ -95,8 +102,7 @@ void Multiplier::run(std::span<const MatmulTask> wholes) {
   tasks_.clear();
   for (const MatmulTask& whole : wholes) {
     const size_t row_work = whole.row_bytes * whole.tokens;
-    // Tasks are cut at multiples of a tile. One token has no tiles, so it may go down to single panels.
-    const size_t unit = whole.tokens == 1 && 2 * kTileRows * row_work > threads_work ? kPanelRows : kTileRows;
+    const size_t unit = unit_rows(context_.kernels, whole, threads_work);
     for (int row = 0, rows = 0; row < whole.rows; row += rows) {
       const size_t share = context_.next_share(work_left, least);
       rows = static_cast<int>(std::min<size_t>(round_up(divide_up(share, row_work), unit), whole.rows - row));

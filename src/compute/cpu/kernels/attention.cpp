@@ -10,7 +10,7 @@ namespace {
 
 constexpr int kSpanPanels = kPageTokens / kLanes;
 
-using SpanLookahead = LookaheadOf<native::kStreams>;
+using SpanLookahead = LookaheadOf<native::kPageStreams>;
 
 // A few queries against one span.
 template <int kRows>
@@ -76,21 +76,24 @@ __attribute__((noinline)) void score_q8(Tile<kRows>& tile, SpanLookahead& lookah
       ahead.fetch_for_group();
       _Pragma("GCC unroll 1") for (ptrdiff_t lane = 0; lane < kLanes; lane += kPartLanes) {
         asm volatile("" : : : "memory");  // or the queries would be copied to the stack for both rounds
-        // The two halves of this sum take nibbles of the queries here, and whole bytes of the keys.
-        native::DotSum<255> dots[kRows];
+        // Nibbles of the queries times whole bytes of the keys sum as far as the other way round.
+        native::DotSum<15> low[kRows];
+        native::DotSum<15> high[kRows];
         BENTHIC_UNROLL for (int quad = 0; quad < 8; ++quad) {
           const auto codes = read<native::Word>(block.quads[quad] + lane);
           BENTHIC_UNROLL for (int row = 0; row < kRows; ++row) {
-            dots[row].low.add({codes}, queries[row]->low[quad], quad);
-            dots[row].high.add({codes}, queries[row]->high[quad], quad);
+            low[row].add({codes}, queries[row]->low[quad], quad);
+            high[row].add({codes}, queries[row]->high[quad], quad);
           }
         }
         const native::Float scale = native::load_halves(block.scales + lane);
         BENTHIC_UNROLL for (int row = 0; row < kRows; ++row) {
           float* scores = tile.weights[row] + key + lane;
-          dots[row].begin(queries[row]->zero_correction);
-          const native::Float sum = native::fused(native::to_float(dots[row].total()), scale * queries[row]->scale,
-                                                  read<native::Float>(scores));
+          low[row].begin(queries[row]->zero_correction);
+          const native::Word total =
+              native::add_pair_products(low[row].total(), high[row].narrow, native::splat(0x00100010U));
+          const native::Float sum =
+              native::fused(native::to_float(total), scale * queries[row]->scale, read<native::Float>(scores));
           std::memcpy(scores, &sum, sizeof sum);
         }
       }

@@ -22,7 +22,10 @@ constexpr int kFloatTileRows = 6;
 constexpr int float_tile_panels(int rows) { return rows <= 1 ? 4 : rows <= 3 ? 2 : 1; }
 constexpr int kByteTileRows = 4;
 constexpr int kByteTilePanels = 1;
-constexpr int kStreams = 4;
+constexpr int kDirectTokens = 16;
+constexpr int kWeightStreams = 3;
+constexpr int kStreamLead = 768;
+constexpr int kPageStreams = 4;
 
 BENTHIC_INLINE __m256i raw(Word word) { return (__m256i)word; }
 BENTHIC_INLINE __m128i load_128(const void* from) { return _mm_loadu_si128(static_cast<const __m128i*>(from)); }
@@ -137,8 +140,7 @@ struct DotSum {
   BENTHIC_INLINE Word total() const { return add_pair_products(wide, narrow, splat(0x00010001U)); }
   BENTHIC_INLINE Word add_scaled_to(Word sum, Word scale) const {
     sum = only_narrow ? add_pair_products(sum, narrow, doubled(scale)) : sum + total() * scale;
-    // Later groups load their words again, which is cheaper than spilling these.
-    asm volatile("" : "+x"(sum) : : "memory");
+    settle(sum);
     return sum;
   }
 
@@ -147,19 +149,26 @@ struct DotSum {
   bool only_narrow = true;  // known when compiling
 };
 
-// Whole bytes would saturate, so their two nibbles are multiplied apart.
+template <>
+struct Codes<255> {
+  static BENTHIC_INLINE Codes prepare(Word word) { return {word ^ 0x80808080}; }
+  Word signed_bytes;
+};
+
+// Whole bytes would saturate, so their signs move to the inputs. Being signed, they need no start.
 template <>
 struct DotSum<255> {
-  BENTHIC_INLINE void begin(Word start) { low.begin(start); }
+  BENTHIC_INLINE void begin(Word /*start*/) {}
   BENTHIC_INLINE void add(Codes<255> codes, Word inputs, int step) {
-    low.add({codes.bytes & 0x0f0f0f0f}, inputs, step);
-    high.add({(codes.bytes >> 4) & 0x0f0f0f0f}, inputs, step);
+    const __m256i bytes = raw(codes.signed_bytes);
+    const __m256i pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(bytes), _mm256_sign_epi8(raw(inputs), bytes));
+    wide = add_pair_products(step == 0 ? Word{} : wide, (Word)pairs, splat(0x00010001U));
+    settle(wide);
   }
-  BENTHIC_INLINE Word total() const { return add_pair_products(low.total(), high.narrow, splat(0x00100010U)); }
-  BENTHIC_INLINE Word add_scaled_to(Word sum, Word scale) const { return sum + total() * scale; }
+  BENTHIC_INLINE Word total() const { return wide; }
+  BENTHIC_INLINE Word add_scaled_to(Word sum, Word scale) const { return sum + wide * scale; }
 
-  DotSum<15> low;
-  DotSum<15> high;
+  Word wide{};
 };
 
 }  // namespace benthic::cpu::BENTHIC_TABLE::native
