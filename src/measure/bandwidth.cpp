@@ -14,7 +14,6 @@ namespace {
 
 constexpr size_t kProbeBytes = size_t{1} << 30;
 constexpr size_t kLineWords = 8;
-constexpr int kPasses = 3;
 
 // One word of each cache line brings the whole line in, so the result does not depend on the width of the vectors.
 template <size_t kStreams>
@@ -31,8 +30,10 @@ uint64_t read_lines(const uint64_t* words, size_t lines) {
 
 }  // namespace
 
+bool has_room_for_probe() { return available_memory() >= kProbeBytes + kProbeBytes / 4; }
+
 double measure_bandwidth(int threads) {
-  if (available_memory() < kProbeBytes + kProbeBytes / 4) {
+  if (!has_room_for_probe()) {
     notice("measuring the memory bandwidth takes {}, which is not free", format_bytes(kProbeBytes));
     return 0;
   }
@@ -44,14 +45,12 @@ double measure_bandwidth(int threads) {
   pool.run(pool.size(), [&](int index, int) { std::fill_n(share(index), lines * kLineWords, 1); });
 
   double best = 0;
-  for (int pass = 0; pass < kPasses; ++pass) {
-    for (const auto read : {read_lines<1>, read_lines<2>, read_lines<4>, read_lines<8>, read_lines<16>}) {
-      std::atomic<uint64_t> lines_read = 0;
-      const double start = seconds_now();
-      pool.run(pool.size(), [&](int index, int) { lines_read += read(share(index), lines); });
-      const double seconds = seconds_now() - start;
-      best = std::max(best, static_cast<double>(lines_read * kLineWords * sizeof(uint64_t)) / seconds);
-    }
+  for (const auto read : {read_lines<1>, read_lines<2>, read_lines<4>, read_lines<8>, read_lines<16>}) {
+    std::atomic<uint64_t> lines_read = 0;
+    const double start = seconds_now();
+    pool.run(pool.size(), [&](int index, int) { lines_read += read(share(index), lines); });
+    const double seconds = seconds_now() - start;
+    best = std::max(best, static_cast<double>(lines_read * kLineWords * sizeof(uint64_t)) / seconds);
   }
   return best;
 }

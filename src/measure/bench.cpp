@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/system.h"
+#include "measure/bandwidth.h"
 #include "measure/bench_subject.h"
 #include "measure/statistics.h"
 
@@ -30,6 +31,7 @@ struct Job {
   BenchSubject* subject;
   int number;  // among all the tests, from 1
   BenchResult result;
+  std::vector<double> bandwidths;  // just before each repetition
 };
 
 std::string time_now() {
@@ -180,7 +182,18 @@ class Bench {
     return {&subject, ++tests_started_, std::move(result)};
   }
 
+  // The memory's speed drifts with what else uses it, so a share holds only against readings of the same moments.
+  // The one from the start stands where the models leave no room for more, and for a GPU.
+  static void update_bandwidth(Job& job) {
+    if (job.result.bandwidth == 0 || job.subject->device_budget() || !has_room_for_probe()) return;
+    const double reading = job.subject->bandwidth();
+    if (reading == 0) return;
+    job.bandwidths.push_back(reading);
+    job.result.bandwidth = mean(job.bandwidths);
+  }
+
   void repeat(Job& job) const {
+    update_bandwidth(job);
     std::this_thread::sleep_for(std::chrono::duration<double>(options_.delay_seconds));
     const Timing timing = job.subject->timer().time(job.result.test);
     job.result.seconds.push_back(timing.seconds);
