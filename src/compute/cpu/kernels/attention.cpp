@@ -10,7 +10,7 @@ namespace {
 
 constexpr int kSpanPanels = kPageTokens / kLanes;
 
-using SpanLookahead = LookaheadOf<native::kPageStreams>;
+using SpanLookahead = LookaheadOf<native::kStreams>;
 
 // A few queries against one span.
 template <int kRows>

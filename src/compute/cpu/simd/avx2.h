@@ -23,9 +23,8 @@ constexpr int float_tile_panels(int rows) { return rows <= 1 ? 4 : rows <= 3 ? 2
 constexpr int kByteTileRows = 4;
 constexpr int kByteTilePanels = 1;
 constexpr int kDirectTokens = 16;
-constexpr int kWeightStreams = 3;
+constexpr int kStreams = 3;
 constexpr int kStreamLead = 768;
-constexpr int kPageStreams = 4;
 
 BENTHIC_INLINE __m256i raw(Word word) { return (__m256i)word; }
 BENTHIC_INLINE __m128i load_128(const void* from) { return _mm_loadu_si128(static_cast<const __m128i*>(from)); }

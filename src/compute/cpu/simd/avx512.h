@@ -28,9 +28,8 @@ constexpr int float_tile_panels(int rows) { return rows <= 6 ? 4 : 2; }
 constexpr int kByteTileRows = 6;
 constexpr int kByteTilePanels = 2;
 constexpr int kDirectTokens = 1;
-constexpr int kWeightStreams = 1;
+constexpr int kStreams = 1;
 constexpr int kStreamLead = 4096;
-constexpr int kPageStreams = 1;
 
 BENTHIC_INLINE __m512i raw(Word word) { return (__m512i)word; }
 BENTHIC_INLINE __m128i load_128(const void* from) { return _mm_loadu_si128(static_cast<const __m128i*>(from)); }

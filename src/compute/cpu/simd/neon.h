@@ -18,9 +18,8 @@ constexpr int float_tile_panels(int rows) { return rows <= 1 ? 4 : rows <= 3 ? 2
 constexpr int kByteTileRows = 4;
 constexpr int kByteTilePanels = 1;
 constexpr int kDirectTokens = 1;
-constexpr int kWeightStreams = 1;
+constexpr int kStreams = 1;
 constexpr int kStreamLead = 4096;
-constexpr int kPageStreams = 1;
 
 BENTHIC_INLINE uint8x16_t load_128(const void* from) { return vld1q_u8(static_cast<const uint8_t*>(from)); }
 BENTHIC_INLINE uint8x8_t load_64(const void* from) { return vld1_u8(static_cast<const uint8_t*>(from)); }

@@ -23,11 +23,9 @@ constexpr int kByteTileRows = 1;
 constexpr int kByteTilePanels = 1;
 // The most tokens of a product that keeps its weights in registers.
 constexpr int kDirectTokens = 1;
-// Such a product reads this many runs of panels side by side, and requests each this many bytes ahead.
-constexpr int kWeightStreams = 1;
+// The places from which one thread reads side by side when decoding, and how many bytes ahead it requests weights.
+constexpr int kStreams = 1;
 constexpr int kStreamLead = 4096;
-// The runs in which attention requests a page.
-constexpr int kPageStreams = 1;
 
 template <class Value>
 inline Value read(const void* from) {

@@ -60,7 +60,7 @@ BENTHIC_INLINE void add_packed_block(const Type& block, const InputBlock<Type::k
 template <class Type, int kTokens>
 void multiply_directly(const MatmulTask& shared) {
   using Input = InputBlock<Type::kShape.values>;
-  constexpr int kStreams = native::kWeightStreams;
+  constexpr int kStreams = native::kStreams;
   constexpr int kMost = kTokens == 1 ? 1 : most_direct_tokens<Type>();
   const MatmulTask task = shared;
   const int tokens = kTokens == 1 ? 1 : task.tokens;

@@ -38,7 +38,7 @@ void add_type(KernelTable& table, TensorType type) {
     }
   };
   kernels.matmul = multiply<Type>;
-  kernels.streams = native::kWeightStreams;
+  kernels.streams = native::kStreams;
 }
 
 }  // namespace benthic::cpu::BENTHIC_TABLE
