@@ -34,14 +34,19 @@ std::vector<fs::path> folder_entries(const fs::path& folder) {
 
 uint64_t folder_bytes(const fs::path& folder) {
   uint64_t bytes = 0;
-  for (const fs::path& path : tree_entries(folder)) bytes += fs::is_symlink(path) ? 0 : size_of(path).value_or(0);
+  for (const fs::path& path : tree_entries(folder)) {
+    const std::optional<uint64_t> size = fs::is_symlink(path) ? std::nullopt : size_of(path);
+    std::error_code gone;
+    // Hard links share their file's size.
+    if (size) bytes += *size / std::max<uint64_t>(fs::hard_link_count(path, gone), 1);
+  }
   return bytes;
 }
 
 CachedRepository::CachedRepository(const HubSettings& settings, const std::string& repository)
     : folder_(settings.hub_cache / folder_of_repository(repository)),
       locks_(settings.hub_cache / ".locks" / folder_.filename()),
-      uses_links_(settings.uses_links) {}
+      uses_symlinks_(settings.uses_symlinks) {}
 
 std::optional<std::string> CachedRepository::main_commit() const {
   const fs::path reference = folder_ / "refs/main";
@@ -80,23 +85,23 @@ void CachedRepository::link(const std::string& commit, const RemoteFile& file) c
   if (size_of(path) == file.size) return;
   make_folders(path.parent_path());
   fs::remove(path);
-  if (uses_links_) {
-    std::error_code problem;
+  std::error_code problem;
+  if (uses_symlinks_) {
     fs::create_symlink(blob(file).lexically_relative(path.parent_path()), path, problem);
-    if (!problem || problem == std::errc::file_exists) return;
+  } else {
+    fs::create_hard_link(blob(file), path, problem);
   }
-  // Without links, the snapshot holds the contents themselves.
-  if (!linked_hashes().contains(file.hash)) return fs::rename(blob(file), path);
-  fs::copy_file(blob(file), partial_blob(file), fs::copy_options::overwrite_existing);
-  fs::rename(partial_blob(file), path);
+  // Where the file system has no links, the snapshot holds the contents themselves.
+  if (problem && problem != std::errc::file_exists) fs::rename(blob(file), path);
 }
 
-std::set<fs::path> CachedRepository::linked_hashes() const {
-  std::set<fs::path> hashes;
-  for (const fs::path& path : tree_entries(folder_ / "snapshots")) {
-    if (fs::is_symlink(path)) hashes.insert(fs::read_symlink(path).filename());
+std::optional<fs::path> CachedRepository::hash_behind(const fs::path& file) const {
+  if (fs::is_symlink(file)) return fs::read_symlink(file).filename();
+  std::error_code absent;
+  for (const fs::path& path : folder_entries(folder_ / "blobs")) {
+    if (fs::equivalent(path, file, absent)) return path.filename();
   }
-  return hashes;
+  return std::nullopt;
 }
 
 uint64_t CachedRepository::partial_bytes() const {
@@ -113,11 +118,13 @@ void CachedRepository::remove_files(const std::vector<std::string>& names) const
   for (const fs::path& snapshot_folder : folder_entries(folder_ / "snapshots")) {
     for (const std::string& name : names) {
       const fs::path path = snapshot_folder / name;
-      if (fs::is_symlink(path)) unused.insert(fs::read_symlink(path).filename());
+      if (const auto hash = hash_behind(path)) unused.insert(*hash);
       fs::remove(path);
     }
   }
-  for (const fs::path& hash : linked_hashes()) unused.erase(hash);
+  for (const fs::path& path : tree_entries(folder_ / "snapshots")) {
+    if (const auto hash = hash_behind(path)) unused.erase(*hash);
+  }
   for (const fs::path& hash : unused) fs::remove(folder_ / "blobs" / hash);
 }
 

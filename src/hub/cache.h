@@ -47,12 +47,12 @@ class CachedRepository {
   void remove() const;
 
  private:
-  // The blobs that some snapshot links to.
-  std::set<std::filesystem::path> linked_hashes() const;
+  // The name of the blob that a snapshot's file is a link to, of either kind.
+  std::optional<std::filesystem::path> hash_behind(const std::filesystem::path& file) const;
 
   std::filesystem::path folder_;
   std::filesystem::path locks_;
-  bool uses_links_;
+  bool uses_symlinks_;
 };
 
 // Sorted; empty if there is no such folder.

@@ -76,7 +76,7 @@ HubSettings hub_settings_from_environment() {
       .endpoint = trimmed(environment("HF_ENDPOINT").value_or("https://huggingface.co"), "/ "),
       .token = find_token(home),
       .offline = is_true(first_set({"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"})),
-      .uses_links = !is_true(environment("HF_HUB_DISABLE_SYMLINKS")),
+      .uses_symlinks = !is_true(environment("HF_HUB_DISABLE_SYMLINKS")),
       .hub_cache = expanded(first_set({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}).value_or(home / "hub")),
       .quantized_cache = benthic_cache_folder() / "models",
   };

@@ -9,7 +9,7 @@ struct HubSettings {
   std::string endpoint;  // with no slash at the end
   std::string token;     // may be empty
   bool offline = false;
-  bool uses_links = true;                 // from snapshots to blobs
+  bool uses_symlinks = true;              // from snapshots to blobs, or else hard links
   std::filesystem::path hub_cache;        // shared with Hugging Face's own tools
   std::filesystem::path quantized_cache;  // benthic's alone
 };

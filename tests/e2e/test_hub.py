@@ -187,17 +187,25 @@ def test_a_failed_update_leaves_the_old_version_in_use(hub, repository, pull, be
     assert pull(env={"HF_HUB_OFFLINE": "1"}) == old
 
 
-def test_links_can_be_turned_off_without_breaking_those_that_exist(hub, repository, pull, files, cache):
+def test_without_symbolic_links_files_are_still_shared_and_removed(hub, repository, pull, files, benthic, monkeypatch):
     old = pull()
-    repository.files["config.json"] = files["config.json"] + b" "
-    hub.requests.clear()
-    new = pull(env={"HF_HUB_DISABLE_SYMLINKS": "1"})
-    assert new != old and hub.fetched() == {"config.json"}
-    assert not any(path.is_symlink() for path in new.iterdir())
-    assert (old / WEIGHTS).is_symlink() and (old / WEIGHTS).read_bytes() == (new / WEIGHTS).read_bytes()
-    assert [path.read_bytes() for path in cache.rglob("*") if path.is_file()].count(
-        repository.files["config.json"]
-    ) == 1
+    listing = benthic("list").stdout
+    monkeypatch.setenv("HF_HUB_DISABLE_SYMLINKS", "1")
+    for change in (b" ", b"  "):
+        repository.files["config.json"] = files["config.json"] + change
+        hub.requests.clear()
+        new = pull()
+        assert new != old and hub.fetched() == {"config.json"}
+        assert not any(path.is_symlink() for path in new.iterdir())
+        assert (new / WEIGHTS).samefile(old / WEIGHTS)
+    assert benthic("list").stdout == listing
+
+    source = pull(NAME + ":Q8_0")
+    hub.add("acme/ready", {"tiny-Q8_0.gguf": source.read_bytes(), "tiny-Q4_0.gguf": source.read_bytes() + bytes(32)})
+    kept, _ = pull("acme/ready:Q8_0"), pull("acme/ready:Q4_0")
+    benthic("rm", "acme/ready:Q4_0")
+    (blob,) = (kept.parents[2] / "blobs").iterdir()
+    assert blob.samefile(kept)
 
 
 def test_a_write_that_fails_is_named_and_resumed(hub, repository, pull, benthic, files):
