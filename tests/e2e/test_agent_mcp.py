@@ -156,10 +156,10 @@ def test_half_a_surrogate_pair_and_nan_do_not_lose_a_result(use, mock, transport
 
 
 def test_a_result_is_held_to_its_output_schema(use, mock):
-    texts = ['{"depth": 9}', '{"depth": "nine"}', "nine", "aground"]
-    good, mistyped, unstructured, failed = use(mock("stdio", "typed"), [call("sound", text=t) for t in texts]).results
+    texts = ['{"depth": 9}', '{"depth": "nine"}', "nine", "[9]", "aground"]
+    good, *wrong, failed = use(mock("stdio", "typed"), [call("sound", text=t) for t in texts]).results
     assert (good, failed) == ('{"depth": 9}', "Error: aground")
-    for result, text in ((mistyped, texts[1]), (unstructured, texts[2])):
+    for result, text in zip(wrong, texts[1:-1], strict=True):
         assert result.startswith("Error: the result does not fit the tool's outputSchema") and result.endswith(text)
 
 

@@ -87,7 +87,7 @@ class Mock:
         if name == "reject":
             return {"error": {"code": -32602, "message": text}}
         if name == "sound":
-            structured = {"structuredContent": json.loads(text)} if text.startswith("{") else {}
+            structured = {"structuredContent": json.loads(text)} if text.startswith(("{", "[")) else {}
             return {"result": text_result(text, isError=text == "aground", **structured)}
         if name == "mixed":
             sound = {"type": "audio", "mimeType": "audio/wav", "data": "AAAA"}

@@ -56,12 +56,12 @@ MixedText content_of(const Json& result) {
   return content;
 }
 
-// Empty if the structured result is as the tool promised. Only an object is checked.
+// Empty if the structured result is as the tool promised. Only an object is checked in depth.
 std::string output_problem(const RemoteTool& tool, const Json& result) {
   if (!tool.output_schema.is_dictionary()) return {};
   const Json structured = member(result, "structuredContent");
   if (structured.is_absent()) return "it has no structuredContent";
-  if (!structured.is_dictionary()) return {};
+  if (!structured.is_dictionary()) return member(tool.output_schema, "type") == "object" ? "it is not an object" : "";
   return ObjectValidator(dump_json(tool.output_schema)).problem(dump_json(structured));
 }
 
