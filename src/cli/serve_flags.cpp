@@ -159,7 +159,10 @@ ServedModel ServeFlags::describe(const Package& package, const std::string& give
   service_.fetching.seconds = http_.timeout_seconds;
 
   ServedModel model = served_model(package);
-  model.names = aliases_.empty() ? std::vector{default_name(given)} : aliases_;
+  model.names = {aliases_.empty() ? default_name(given) : aliases_.front()};
+  for (const std::string& alias : aliases_) {
+    if (std::ranges::find(model.names, alias) == model.names.end()) model.names.push_back(alias);
+  }
   model.pooling = pooling_.value_or(model.pooling);
   model.formats = chat_flags_->formats_for(package);
   if (!model.formats) notice("the model has no chat template, so chat is refused; --chat-template-file gives one");

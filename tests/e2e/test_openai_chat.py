@@ -29,7 +29,7 @@ CONTEXT = 2048
 
 @pytest.fixture(scope="module")
 def served(start_scripted):
-    flags = ("-c", CONTEXT, "--alias", "team/first,second")
+    flags = ("-c", CONTEXT, "--alias", "team/first,second,team/first")
     with start_scripted(RULES, *flags, template=template()) as server:
         yield server
 
