@@ -30,10 +30,8 @@ uint64_t read_lines(const uint64_t* words, size_t lines) {
 
 }  // namespace
 
-bool has_room_for_probe() { return available_memory() >= kProbeBytes + kProbeBytes / 4; }
-
 double measure_bandwidth(int threads) {
-  if (!has_room_for_probe()) {
+  if (available_memory() < kBandwidthProbeRoom) {
     notice("measuring the memory bandwidth takes {}, which is not free", format_bytes(kProbeBytes));
     return 0;
   }

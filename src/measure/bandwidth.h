@@ -7,7 +7,8 @@
 
 namespace benthic {
 
-bool has_room_for_probe();
+inline constexpr uint64_t kBandwidthProbeRoom = uint64_t{5} << 28;  // 1 GiB, and a margin
+
 // The fastest that these threads read 1 GiB, over 1 to 16 streams each, in bytes a second. Gives 0, and a notice, if
 // that much memory is not free.
 double measure_bandwidth(int threads);

@@ -104,8 +104,7 @@ class Bench {
     }
   }
 
-  bool fits(const Wave& wave) const {
-    uint64_t bytes = 0;
+  bool fits(const Wave& wave, uint64_t bytes = 0) const {
     for (const Share& share : wave) {
       // Each plans as if it had the whole device.
       if (const auto budget = share.subject->device_budget()) {
@@ -145,10 +144,13 @@ class Bench {
         for (const BenchTest& test : tests_at(depth)) jobs.push_back(start_job(*share.subject, test));
       }
     }
+    const bool probes = has_room_for_probe(wave);
     for (int round = 0; round < options_.repetitions; ++round) {
       // Every other round runs backwards, so that a drifting machine favours no test.
       for (size_t turn = 0; turn < jobs.size(); ++turn) {
-        repeat(jobs[round % 2 == 0 ? turn : jobs.size() - 1 - turn]);
+        Job& job = jobs[round % 2 == 0 ? turn : jobs.size() - 1 - turn];
+        if (probes) update_bandwidth(job);
+        repeat(job);
       }
       for (const Share& share : wave) {
         if (options_.lose_depths) share.subject->timer().lose_depths();
@@ -182,10 +184,17 @@ class Bench {
     return {&subject, ++tests_started_, std::move(result)};
   }
 
-  // The memory's speed drifts with what else uses it, so a share holds only against readings of the same moments.
-  // The one from the start stands where the models leave no room for more, and for a GPU.
+  // The probe could push mapped weights out of the page cache, and a GPU's would need room on the device.
+  bool has_room_for_probe(const Wave& wave) const {
+    const auto is_packed_on_cpu = [](const Share& share) {
+      return !share.subject->device_budget() && share.subject->setting().placement == Placement::packed;
+    };
+    return std::ranges::all_of(wave, is_packed_on_cpu) && fits(wave, kBandwidthProbeRoom);
+  }
+
+  // The memory's speed drifts with what else uses it, so a share is best taken against readings of the same moments.
   static void update_bandwidth(Job& job) {
-    if (job.result.bandwidth == 0 || job.subject->device_budget() || !has_room_for_probe()) return;
+    if (job.result.bandwidth == 0) return;
     const double reading = job.subject->bandwidth();
     if (reading == 0) return;
     job.bandwidths.push_back(reading);
@@ -193,7 +202,6 @@ class Bench {
   }
 
   void repeat(Job& job) const {
-    update_bandwidth(job);
     std::this_thread::sleep_for(std::chrono::duration<double>(options_.delay_seconds));
     const Timing timing = job.subject->timer().time(job.result.test);
     job.result.seconds.push_back(timing.seconds);

@@ -4,12 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <nlohmann/json.hpp>
 
 #include "base/system.h"
 #include "compute/kv_shapes.h"
-#include "measure/markdown.h"
+#include "measure/bench_markdown.h"
 #include "measure/statistics.h"
 
 namespace benthic {
@@ -18,8 +17,6 @@ namespace {
 using Fields = nlohmann::ordered_json;
 
 int64_t nanoseconds(double seconds) { return std::llround(seconds * 1e9); }
-
-const char* backend_name(const BenchSetting& setting) { return setting.gpu.empty() ? "CPU" : "Vulkan"; }
 
 // llama-bench's fields, in its order. Those that mean nothing here hold what it prints for a run on the CPU.
 Fields llama_fields(const BenchResult& result) {
@@ -153,65 +150,6 @@ std::string sql_row(const BenchResult& result) {
       names(theirs, ", "), quoted_values(theirs, ", ", '\''), names(ours, ", "), quoted_values(ours, ", ", '\''));
 }
 
-std::vector<MarkdownCell> markdown_cells(const BenchResult& result, const BenchOptions& options) {
-  const BenchOptions defaults;
-  const BenchSetting& setting = result.setting;
-  const double mebibytes = static_cast<double>(setting.model_bytes) / (1 << 20);
-  const double millions = static_cast<double>(setting.parameters) / 1e6;
-  std::vector<MarkdownCell> cells{
-      {"model", -24, escape_markdown(setting.model_type)},
-      {"size", 10,
-       mebibytes < 1024 ? fmt::format("{:.2f} MiB", mebibytes) : fmt::format("{:.2f} GiB", mebibytes / 1024)},
-      {"params", 8, millions < 1000 ? fmt::format("{:.2f} M", millions) : fmt::format("{:.2f} B", millions / 1000)},
-      {"backend", -1, backend_name(setting)},
-      {"threads", 1, std::to_string(setting.threads)},
-  };
-  if (options.models.size() > 1) {
-    size_t width = 0;
-    for (const BenchModel& model : options.models) width = std::max(width, escape_markdown(model.name).size());
-    cells.insert(cells.begin() + 1, {"file", -static_cast<int>(width), escape_markdown(setting.model_name)});
-  }
-  const auto is_set = [&](auto member) {
-    return std::ranges::any_of(options.devices,
-                               [&](const DeviceOptions& devices) { return (devices.*member).has_value(); });
-  };
-  if (is_set(&DeviceOptions::gpu_layers)) cells.push_back({"ngl", 1, std::to_string(setting.gpu_layers)});
-  if (is_set(&DeviceOptions::cpu_expert_layers))
-    cells.push_back({"n_cpu_moe", 1, std::to_string(setting.cpu_expert_layers)});
-  if (options.batches != defaults.batches) cells.push_back({"n_batch", 1, std::to_string(result.test.batch)});
-  if (options.micro_batches != defaults.micro_batches) {
-    cells.push_back({"n_ubatch", 1, std::to_string(result.test.micro_batch)});
-  }
-  if (options.kv_types != defaults.kv_types) {
-    cells.push_back({"type_k", 1, kv_type_name(setting.kv_type)});
-    cells.push_back({"type_v", 1, kv_type_name(setting.kv_type)});
-  }
-  if (options.placements != defaults.placements)
-    cells.push_back({"weights", 1, std::string(name_of(setting.placement))});
-  cells.push_back({"test", options.synthetic_depth ? 30 : 18, result.test.name()});
-  const std::vector<double> speeds = result.speeds();
-  cells.push_back({"t/s", 18, fmt::format("{:.2f} ± {:.2f}", mean(speeds), standard_deviation(speeds))});
-  if (options.bandwidth) {
-    cells.push_back(
-        {"bandwidth", 1, result.bandwidth > 0 ? fmt::format("{:.0f}%", 100 * result.bandwidth_share()) : ""});
-  }
-  return cells;
-}
-
-std::string markdown_footer(std::span<const BenchResult> results) {
-  std::map<std::pair<int, std::string>, const BenchResult*> by_backend;
-  for (const BenchResult& result : results) {
-    const BenchResult*& shown = by_backend[{result.setting.threads, result.setting.backend}];
-    if (result.bandwidth > 0 || shown == nullptr) shown = &result;
-  }
-  std::string text = fmt::format("\nbuild: benthic-{} ({})\n", BENTHIC_VERSION, BENTHIC_VERSION_NUMBER);
-  for (const auto& [backend, result] : by_backend) {
-    text += fmt::format("{}: {}", escape_markdown(processor_name()), escape_markdown(result->setting.backend));
-    text += result->bandwidth > 0 ? fmt::format(" reads {:.1f} GB/s\n", result->bandwidth / 1e9) : "\n";
-  }
-  return text;
-}
-
 }  // namespace
 
 BenchReport::BenchReport(ReportFormat format, const BenchOptions& options) : format_(format), options_(options) {}
@@ -264,27 +202,7 @@ std::string BenchReport::row(const BenchResult& result) const {
   return json_object(result, -1) + '\n';
 }
 
-std::string profile_table(const BenchResult& result) {
-  const BenchSetting& setting = result.setting;
-  std::string text = fmt::format("\n{}, {}, {} KV, {}: {}\n\n", escape_markdown(setting.model_name), setting.backend,
-                                 kv_type_name(setting.kv_type), name_of(setting.placement), result.test.name());
-  double total = 0;
-  for (const OpTime& op : result.profile) total += op.seconds;
-  for (const OpTime& op : result.profile) {
-    const std::vector<MarkdownCell> cells{
-        {"op", -18, op.op},
-        {"kernel", -28, op.kernel},
-        {"calls", 7, std::to_string(op.calls)},
-        {"ms", 10, fmt::format("{:.3f}", op.seconds * 1e3)},
-        {"us a call", 10, fmt::format("{:.1f}", op.seconds * 1e6 / static_cast<double>(op.calls))},
-        {"share", 6, fmt::format("{:.1f}%", 100 * op.seconds / total)},
-    };
-    if (&op == &result.profile.front()) text += markdown_header(cells);
-    text += markdown_row(cells);
-  }
-  return text + fmt::format("\nThe ops took {:.3f} ms. A repetition without the profile took {:.3f} ms.\n", total * 1e3,
-                            mean(result.seconds) * 1e3);
-}
+const char* backend_name(const BenchSetting& setting) { return setting.gpu.empty() ? "CPU" : "Vulkan"; }
 
 std::string_view name_of(Placement placement) { return placement == Placement::packed ? "packed" : "mapped"; }
 

@@ -35,6 +35,7 @@ std::string profile_table(const BenchResult& result);
 // An SVG picture of speed against depth, with a panel for each workload.
 std::string plot_against_depth(std::span<const BenchResult> results);
 
+const char* backend_name(const BenchSetting& setting);
 std::string_view name_of(Placement placement);
 
 }  // namespace benthic
