@@ -1,11 +1,11 @@
 #include "agent/json_forms.h"
 
-#include <cmath>
-
 #include "agent/json.h"
+#include "agent/message_fields.h"
 #include "agent/mixed_text.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/limits.h"
 #include "images/image_text.h"
 #include "text/text_file.h"
 
@@ -14,24 +14,7 @@ namespace {
 
 constexpr const char* kFormat = "benthic-conversation";
 constexpr int kVersion = 1;
-constexpr int64_t kLatestDate = 253'402'300'799;  // the end of the year 9999
 constexpr std::string_view kRoleNames[] = {"system", "user", "assistant", "tool"};
-
-double to_microseconds(double seconds) { return std::round(seconds * 1e6) / 1e6; }
-
-JsonObject fields_of(const ToolCall& call) {
-  return {{"id", call.id}, {"name", call.name}, {"arguments", call.arguments}};
-}
-
-JsonObject fields_of(const Tool& tool) {
-  JsonObject fields{{"name", tool.name}, {"description", tool.description}};
-  if (!tool.parameters.empty()) fields.set("parameters", JsonField::parse(tool.parameters, tool.name).value());
-  if (tool.strict) fields.set("strict", true);
-  return fields;
-}
-
-template <class Item>
-JsonArray list_of(const std::vector<Item>& items);
 
 Json content_of(const Message& message) {
   if (message.images.empty()) return message.text;
@@ -44,81 +27,6 @@ Json content_of(const Message& message) {
   };
   MixedText(message.text, message.images).for_each_part(add_text, add_image);
   return parts;
-}
-
-JsonObject fields_of(const PlacedImage& placed) {
-  const PixelSize size = placed.image.size();
-  return {{"media_type", placed.image.media_type()}, {"width", size.width}, {"height", size.height}};
-}
-
-JsonObject fields_of(const Message& message) {
-  JsonObject fields{{"role", std::string(kRoleNames[static_cast<int>(message.role)])},
-                    {"content", content_of(message)}};
-  if (!message.reasoning.empty()) fields.set("reasoning", message.reasoning);
-  if (!message.tool_calls.empty()) fields.set("tool_calls", list_of(message.tool_calls));
-  if (!message.tool_call_id.empty()) fields.set("tool_call_id", message.tool_call_id);
-  if (!message.tool_name.empty()) fields.set("name", message.tool_name);
-  return fields;
-}
-
-template <class Item>
-JsonArray list_of(const std::vector<Item>& items) {
-  JsonArray list;
-  for (const Item& item : items) list.emplace_back(fields_of(item));
-  return list;
-}
-
-JsonObject fields_of(const AgentResult& result) {
-  return {{"finish", name_of(result.finish)},
-          {"text", result.text},
-          {"rounds", result.rounds},
-          {"calls", result.calls},
-          {"invalid_calls", result.invalid_calls},
-          {"reused", result.reused},
-          {"computed", result.computed},
-          {"generated", result.generated},
-          {"seconds", to_microseconds(result.seconds)}};
-}
-
-JsonObject fields_of(const ProgressEvent& event) {
-  const Progress& progress = event.progress;
-  return {{"total", progress.total},
-          {"reused", progress.reused},
-          {"done", progress.done},
-          {"seconds", to_microseconds(progress.seconds)}};
-}
-
-JsonObject fields_of(const ReasoningEvent& event) { return {{"text", event.text}}; }
-JsonObject fields_of(const TextEvent& event) { return {{"text", event.text}}; }
-JsonObject fields_of(const ToolCallEvent& event) { return fields_of(event.call); }
-JsonObject fields_of(const DoneEvent& event) { return fields_of(event.result); }
-
-JsonObject fields_of(const MessageEvent& event) {
-  const Result& result = event.result;
-  return {{"message", fields_of(event.message)},
-          {"prompt_tokens", result.prompt_tokens},
-          {"reused", result.reused},
-          {"computed", result.computed},
-          {"generated", Json::count(result.tokens.size())},
-          {"prefill_seconds", to_microseconds(result.prefill_seconds)},
-          {"decode_seconds", to_microseconds(result.decode_seconds)},
-          {"ids", JsonArray(result.tokens.begin(), result.tokens.end())}};
-}
-
-JsonObject fields_of(const InvalidCallEvent& event) {
-  JsonObject fields = fields_of(event.call);
-  fields.set("problem", event.problem);
-  return fields;
-}
-
-JsonObject fields_of(const ToolResultEvent& event) {
-  JsonObject fields{{"id", event.call_id},
-                    {"name", event.name},
-                    {"text", event.text},
-                    {"is_error", event.is_error},
-                    {"seconds", to_microseconds(event.seconds)}};
-  if (!event.images.empty()) fields.set("images", list_of(event.images));
-  return fields;
 }
 
 JsonField function_in(const JsonField& field) { return field["function"] ? field["function"] : field; }
@@ -186,46 +94,35 @@ void check_format(const JsonField& document) {
 
 }  // namespace
 
-const char* name_of(AgentFinish finish) {
-  switch (finish) {
-    case AgentFinish::answered:
-      return "answered";
-    case AgentFinish::round_limit:
-      return "round_limit";
-    case AgentFinish::repeating:
-      return "repeating";
-    case AgentFinish::max_tokens:
-      return "max_tokens";
-    case AgentFinish::context_full:
-      return "context_full";
-    case AgentFinish::cancelled:
-      break;
-  }
-  return "cancelled";
+JsonObject fields_of(const ToolCall& call) {
+  return {{"id", call.id}, {"name", call.name}, {"arguments", call.arguments}};
 }
 
-const char* type_of(const AgentEvent& event) {
-  constexpr const char* kTypes[] = {"progress",  "reasoning",    "text",        "message",
-                                    "tool_call", "invalid_call", "tool_result", "done"};
-  static_assert(std::size(kTypes) == std::variant_size_v<decltype(event.detail)>);
-  return kTypes[event.detail.index()];
+JsonObject fields_of(const Tool& tool) {
+  JsonObject fields{{"name", tool.name}, {"description", tool.description}};
+  if (!tool.parameters.empty()) fields.set("parameters", JsonField::parse(tool.parameters, tool.name).value());
+  if (tool.strict) fields.set("strict", true);
+  return fields;
+}
+
+JsonObject fields_of(const Message& message) {
+  JsonObject fields{{"role", std::string(kRoleNames[static_cast<int>(message.role)])},
+                    {"content", content_of(message)}};
+  if (!message.reasoning.empty()) fields.set("reasoning", message.reasoning);
+  if (!message.tool_calls.empty()) fields.set("tool_calls", list_of(message.tool_calls));
+  if (!message.tool_call_id.empty()) fields.set("tool_call_id", message.tool_call_id);
+  if (!message.tool_name.empty()) fields.set("name", message.tool_name);
+  return fields;
+}
+
+JsonObject fields_of(const PlacedImage& placed) {
+  const PixelSize size = placed.image.size();
+  return {{"media_type", placed.image.media_type()}, {"width", size.width}, {"height", size.height}};
 }
 
 std::string to_json(const ToolCall& call) { return dump_json(fields_of(call)); }
 std::string to_json(const Tool& tool) { return dump_json(fields_of(tool)); }
 std::string to_json(const Message& message) { return dump_json(fields_of(message)); }
-std::string to_json(const AgentResult& result) { return dump_json(fields_of(result)); }
-
-std::string to_json(const AgentEvent& event, bool with_prompt_ids) {
-  JsonObject fields{{"type", type_of(event)}, {"round", event.round}};
-  for (const auto& [name, value] : std::visit([](const auto& detail) { return fields_of(detail); }, event.detail)) {
-    fields.set(name, value);
-  }
-  if (const auto* message = std::get_if<MessageEvent>(&event.detail); message != nullptr && with_prompt_ids) {
-    fields.set("prompt_ids", JsonArray(message->prompt.begin(), message->prompt.end()));
-  }
-  return dump_json(std::move(fields));
-}
 
 std::string to_json(const Conversation& conversation) {
   JsonObject fields{{"format", kFormat}, {"version", kVersion}, {"date", int64_t{conversation.date}}};

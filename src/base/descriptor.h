@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include <cerrno>
+#include <cstddef>
+#include <span>
 #include <utility>
 
 namespace benthic {
@@ -27,5 +30,16 @@ class Descriptor {
  private:
   int number_ = -1;
 };
+
+// Returns how many of the bytes were written. If that is not all, errno says why.
+inline size_t write_all(int descriptor, std::span<const std::byte> bytes) {
+  size_t written = 0;
+  while (written < bytes.size()) {
+    const ssize_t count = write(descriptor, bytes.data() + written, bytes.size() - written);
+    if (count < 0 && errno != EINTR) break;
+    if (count > 0) written += count;
+  }
+  return written;
+}
 
 }  // namespace benthic

@@ -12,6 +12,7 @@
 #include <ctime>
 #include <utility>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "base/file.h"
 
@@ -83,13 +84,9 @@ GrowingFile::GrowingFile(std::filesystem::path path) : path_(std::move(path)) {
 GrowingFile::~GrowingFile() { close(descriptor_); }
 
 void GrowingFile::append(std::span<const std::byte> bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = write(descriptor_, bytes.data(), bytes.size());
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) fail_with_errno("write", path_);
-    size_ += count;
-    bytes = bytes.subspan(count);
-  }
+  const size_t written = write_all(descriptor_, bytes);
+  size_ += written;
+  if (written < bytes.size()) fail_with_errno("write", path_);
 }
 
 void GrowingFile::clear() {

@@ -12,6 +12,7 @@
 #include <memory>
 #include <system_error>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "base/whole_input.h"
 
@@ -112,13 +113,9 @@ AtomicFile::~AtomicFile() {
 }
 
 void AtomicFile::write(std::span<const std::byte> bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) fail_with_errno("write", path_);
-    size_ += count;
-    bytes = bytes.subspan(count);
-  }
+  const size_t written = write_all(descriptor_, bytes);
+  size_ += written;
+  if (written < bytes.size()) fail_with_errno("write", path_);
 }
 
 void AtomicFile::commit(Durability durability) {

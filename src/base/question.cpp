@@ -13,13 +13,8 @@ namespace {
 
 constexpr int kLookMilliseconds = 50;
 
-bool write_all(const Descriptor& file, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = write(file.number(), bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR) return false;
-    if (count > 0) bytes.remove_prefix(count);
-  }
-  return true;
+bool show(const Descriptor& terminal, std::string_view text) {
+  return write_all(terminal.number(), std::as_bytes(std::span(text))) == text.size();
 }
 
 }  // namespace
@@ -28,7 +23,7 @@ std::optional<std::string> ask_at_terminal(std::string_view question, const std:
   const Descriptor terminal(open("/dev/tty", O_RDWR | O_CLOEXEC));
   if (!terminal || tcgetpgrp(terminal.number()) != getpgrp()) return std::nullopt;
   tcflush(terminal.number(), TCIFLUSH);
-  if (!write_all(terminal, question)) return std::nullopt;
+  if (!show(terminal, question)) return std::nullopt;
   for (std::string answer; !gives_up();) {
     pollfd input{.fd = terminal.number(), .events = POLLIN};
     if (poll(&input, 1, kLookMilliseconds) <= 0) continue;
@@ -37,7 +32,7 @@ std::optional<std::string> ask_at_terminal(std::string_view question, const std:
     if (byte == '\n' || byte == '\r') return answer;
     answer += byte;
   }
-  write_all(terminal, "\n");
+  show(terminal, "\n");
   return "";
 }
 

@@ -10,12 +10,12 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/system.h"
 
 namespace benthic {
 namespace {
 
-constexpr int kMaxThreads = 1024;
 constexpr int kSpinsPerYield = 256;
 // Long enough to stay awake while the caller samples a token.
 constexpr double kSecondsAwake = 0.002;
@@ -102,8 +102,8 @@ struct ThreadPool::Shared {
 };
 
 ThreadPool::ThreadPool(int threads) : shared_(std::make_unique<Shared>()) {
-  if (threads < 0 || threads > kMaxThreads) {
-    fail(ErrorKind::invalid_argument, "cannot use {} threads; choose from 1 to {}", threads, kMaxThreads);
+  if (threads < 0 || threads > kMostThreads) {
+    fail(ErrorKind::invalid_argument, "cannot use {} threads; choose from 1 to {}", threads, kMostThreads);
   }
   if (threads == 0) threads = usable_cores();
   try {

@@ -51,8 +51,8 @@ void insert_images(const Conversation& conversation, const Tokenizer& tokenizer,
   if (images.empty()) return;
   if (!sizing) {
     fail(ErrorKind::invalid_argument,
-         "the conversation has an image, but this model reads only text{}; leave the image out, or choose a model that "
-         "sees",
+         "the conversation has an image, but this model reads only text{}; "
+         "leave the image out, or choose a model that sees",
          has_image_tokens(tokenizer) ? " unless --mmproj gives it a vision encoder" : "");
   }
   const Token image_token = tokenizer.find(kImageToken).value();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/log.h"
 #include "base/system.h"
 #include "cli/device_flags.h"
@@ -11,7 +12,6 @@
 namespace benthic {
 namespace {
 
-constexpr int kMostThreads = 1024;
 constexpr int kLargestBatch = 1 << 16;
 
 template <class Value>

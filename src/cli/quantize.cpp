@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/limits.h"
 #include "base/log.h"
 #include "base/system.h"
 #include "cli/model_flags.h"
@@ -40,7 +41,7 @@ int quantize_command(CommandLine& line) {
   declare_model(line, model).required();
   line.option("OUTPUT,-o,--output", output, "The GGUF file to write").required();
   line.option("TYPE,--type", type, "One of " + recipe_names()).required();
-  line.option("-t,--threads", options.threads, "Threads (default: one per usable core)").range(-1, 1024);
+  line.option("-t,--threads", options.threads, "Threads (default: one per usable core)").range(-1, kMostThreads);
   line.parse();
   options.threads = std::max(options.threads, 0);  // llama.cpp writes the default as -1
 

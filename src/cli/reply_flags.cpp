@@ -3,12 +3,11 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "text/utf8.h"
 
 namespace benthic {
 namespace {
-
-constexpr int kLongestDraft = 256;
 
 // Such as "198+1.5" or "2-inf".
 LogitBias parse_bias(std::string_view text) {

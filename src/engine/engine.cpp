@@ -21,8 +21,8 @@ constexpr uint64_t kMostKeptImageBytes = uint64_t{256} << 20;
 
 }  // namespace
 
-// Threads take turns with everything from `memory_` to `stepper_`. The mutex guards only the queues and the turn
-// itself, and is never held during a step, so submit() and cancel() do not wait for one.
+// Threads take turns with everything from `memory_` to `lost_device_`. The mutex guards the queues, the statistics,
+// the ids and the turn itself. It is never held during a step, so submit() and cancel() do not wait for one.
 class Engine::Implementation {
  public:
   Implementation(Model& model, Backend& backend, const EngineOptions& options)

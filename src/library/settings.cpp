@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "base/limits.h"
 #include "chat/variables.h"
 #include "library/boundary.h"
 #include "models/settings.h"
@@ -10,9 +11,7 @@
 namespace benthic {
 namespace {
 
-constexpr int kMostThreads = 1024;
 constexpr int kLargestCount = std::numeric_limits<int>::max();
-constexpr int64_t kLatestDate = 253'402'300'799;
 
 void read_positive(OptionReader& options, const char* name, std::optional<double>& out) {
   options.read(name, out);

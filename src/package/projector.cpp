@@ -45,9 +45,8 @@ void check_fit(const Checkpoint& projector, const Checkpoint& model) {
   const Dimensions size = read_dimensions(keys_of(model.metadata));
   if (vision.text_hidden == size.hidden && std::ssize(vision.taps) == size.deepstack_layers) return;
   fail(ErrorKind::invalid_argument,
-       "the projector {} gives embeddings of width {} ({} x {}), but {} takes {} ({} x {}); use this model's own "
-       "mmproj, "
-       "or --no-mmproj",
+       "the projector {} gives embeddings of width {} ({} x {}), but {} takes {} ({} x {}); "
+       "use this model's own mmproj, or --no-mmproj",
        projector.path.string(), vision.output_width(), vision.text_hidden, 1 + vision.taps.size(), model.path.string(),
        size.hidden * (1 + size.deepstack_layers), size.hidden, 1 + size.deepstack_layers);
 }

@@ -1,5 +1,6 @@
 #include "text/utf8.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 
@@ -76,6 +77,10 @@ Character last_character(std::string_view text) {
   while (length < 4 && length < text.size() && (text[text.size() - length] & 0xC0) == 0x80) ++length;
   const Character character = first_character(text.substr(text.size() - length));
   return character.length == length ? character : Character{0xFFFD, 1};
+}
+
+size_t count_utf8(std::string_view bytes) {
+  return std::ranges::count_if(bytes, [](char byte) { return (byte & 0xC0) != 0x80; });
 }
 
 void append_utf8(std::string& text, char32_t code_point) {

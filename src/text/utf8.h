@@ -23,6 +23,9 @@ struct Character {
 Character first_character(std::string_view text);
 Character last_character(std::string_view text);
 
+// The bytes that start a character. A text may be cut anywhere, and its parts still add up.
+size_t count_utf8(std::string_view bytes);
+
 void append_utf8(std::string& text, char32_t code_point);
 
 // Turns a stream of bytes, cut anywhere, into pieces of valid UTF-8 that add up to repair_utf8() of the whole.

@@ -119,7 +119,7 @@ TEST(CpuMatmul, IsExactAtTheExtremesForOneAFewAndManyTokens) {
     const std::vector<float> expected = multiply(scalar, weights, Placement::packed, in);
     for (const std::string& isa : usable_isas()) {
       Bench bench(make_cpu_backend({1, isa}));
-      for (const int tokens : {1, 16, 50}) {
+      for (const int tokens : {1, 16, 17, 50}) {
         EXPECT_TRUE(same_bits(multiply(bench, weights, Placement::packed, std::span(in).first(tokens * kColumns)),
                               std::span(expected).first(tokens * 16)))
             << info.name << " " << isa << " " << tokens;

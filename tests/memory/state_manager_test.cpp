@@ -226,6 +226,7 @@ TEST(StateManager, AmongManyHistoriesTheOldestGoWholeAndOneInUseStays) {
       EXPECT_EQ(memory.run(numbered(0)), 0) << number;
     }
   }
+  EXPECT_EQ(memory.resumable(numbered(0)), 2 * kPageTokens);
   // A second page is worth 3% more than a first, so the edge is blurred by that share of the age.
   constexpr int kBlur = 6;
   for (int number = 1; number < kAll - kKept - kBlur; ++number) EXPECT_EQ(memory.resumable(numbered(number)), 0);

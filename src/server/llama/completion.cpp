@@ -11,6 +11,7 @@
 #include "server/llama/line_limits.h"
 #include "server/llama/settings.h"
 #include "server/service.h"
+#include "server/timings.h"
 
 namespace benthic::llama {
 namespace {

@@ -10,16 +10,13 @@
 #include "server/openai/handlers.h"
 #include "server/openai/results.h"
 #include "server/service.h"
+#include "text/utf8.h"
 
 namespace benthic::openai {
 namespace {
 
 constexpr Envelope::Names kNames = {"cmpl-", "text_completion", "text_completion"};
 constexpr int kDefaultMaxTokens = 16;  // the protocol's
-
-int64_t count_characters(std::string_view bytes) {
-  return std::ranges::count_if(bytes, [](char byte) { return (byte & 0xC0) != 0x80; });
-}
 
 // The text of one choice that has not been sent yet, and its tokens.
 class Choice {
@@ -31,8 +28,8 @@ class Choice {
   void echo(std::string text, const std::vector<Token>& tokens) {
     text_ = std::move(text);
     if (!has_logprobs_ || tokens.empty()) return;
-    offset_ = count_characters(text_);
-    for (const Token token : tokens) offset_ -= count_characters(tokenizer_.piece(token));
+    offset_ = count_utf8(text_);
+    for (const Token token : tokens) offset_ -= count_utf8(tokenizer_.piece(token));
     add_token(tokens.front(), nullptr, nullptr);
   }
 
@@ -75,7 +72,7 @@ class Choice {
     logprobs_["token_logprobs"].push_back(std::move(logprob));
     logprobs_["top_logprobs"].push_back(std::move(top));
     logprobs_["text_offset"].push_back(std::max<int64_t>(offset_, 0));
-    offset_ += count_characters(tokenizer_.piece(token));
+    offset_ += count_utf8(tokenizer_.piece(token));
   }
 
   int index_;

@@ -5,6 +5,7 @@
 #include "server/common_fields.h"
 #include "server/http/exchange.h"
 #include "server/openai/results.h"
+#include "server/timings.h"
 
 namespace benthic::openai {
 

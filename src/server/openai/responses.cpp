@@ -13,6 +13,7 @@
 #include "server/openai/response_store.h"
 #include "server/openai/results.h"
 #include "server/service.h"
+#include "server/timings.h"
 
 namespace benthic::openai {
 namespace {

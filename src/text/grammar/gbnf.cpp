@@ -48,7 +48,7 @@ class Parser {
   [[noreturn]] void refuse_at(size_t position, std::string_view problem) const {
     const std::string_view before = source_.substr(0, position);
     const std::string_view line = before.substr(before.rfind('\n') + 1);
-    const auto column = std::ranges::count_if(line, [](char byte) { return (byte & 0xC0) != 0x80; }) + 1;
+    const size_t column = count_utf8(line) + 1;
     fail(ErrorKind::invalid_argument, "{}, line {}, column {}: {}", name_, std::ranges::count(before, '\n') + 1, column,
          problem);
   }

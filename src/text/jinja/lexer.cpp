@@ -156,8 +156,8 @@ class Lexer {
     size_t size = 0;
     while (size < rest_.size()) {
       const Character character = character_at(rest_, size);
-      if (character.code != '_' && !is_letter(character.code) && !is_digit(character.code)) break;
-      size += character.size;
+      if (character.code_point != '_' && !is_letter(character.code_point) && !is_digit(character.code_point)) break;
+      size += character.length;
     }
     return size;
   }
@@ -167,7 +167,7 @@ class Lexer {
       if (take(symbol)) return add(Kind::symbol, symbol);
     }
     if (!is_one_of(peek(0), "+-*/%~[](){}<>=.:|,")) {
-      fail(ErrorKind::malformed, "unexpected character U+{:04X}", uint32_t{character_at(rest_, 0).code});
+      fail(ErrorKind::malformed, "unexpected character U+{:04X}", uint32_t{character_at(rest_, 0).code_point});
     }
     open_braces_ += (peek(0) == '{') - (peek(0) == '}');
     add(Kind::symbol, advance(1));

@@ -107,7 +107,7 @@ Value join(Self self, Given given) {
 size_t count_matching(Self self, bool (*matches)(char32_t)) {
   const std::vector<size_t> offsets = character_offsets(self.string());
   return std::count_if(offsets.begin(), offsets.end() - 1,
-                       [&](size_t offset) { return matches(character_at(self.string(), offset).code); });
+                       [&](size_t offset) { return matches(character_at(self.string(), offset).code_point); });
 }
 
 bool is_letter_or_digit(char32_t code) { return is_letter(code) || is_digit(code); }

@@ -16,10 +16,7 @@ constexpr size_t npos = std::string_view::npos;
 utf8proc_category_t category_of(char32_t code) { return utf8proc_category(static_cast<utf8proc_int32_t>(code)); }
 
 size_t previous_offset(std::string_view text, size_t offset) {
-  for (size_t back = 1; back <= std::min<size_t>(offset, 4); ++back) {
-    if (character_at(text, offset - back).size == back && (text[offset - back] & 0xC0) != 0x80) return offset - back;
-  }
-  return offset - 1;
+  return offset - last_character(text.substr(0, offset)).length;
 }
 
 bool ends_line(char32_t code) {
@@ -35,8 +32,8 @@ void add_part(std::vector<MarkedText>& parts, const MarkedText& text, size_t beg
 size_t skip_while(std::string_view text, size_t offset, bool spaces) {
   while (offset < text.size()) {
     const Character character = character_at(text, offset);
-    if (is_space(character.code) != spaces) break;
-    offset += character.size;
+    if (is_space(character.code_point) != spaces) break;
+    offset += character.length;
   }
   return offset;
 }
@@ -54,15 +51,6 @@ MarkedText reversed(const MarkedText& text) {
 
 }  // namespace
 
-Character character_at(std::string_view text, size_t offset) {
-  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data() + offset);
-  if (*bytes < 0x80) return {*bytes, 1};
-  utf8proc_int32_t code = 0;
-  const utf8proc_ssize_t size = utf8proc_iterate(bytes, static_cast<utf8proc_ssize_t>(text.size() - offset), &code);
-  if (size <= 0) return {0xFFFD, 1};
-  return {static_cast<char32_t>(code), static_cast<size_t>(size)};
-}
-
 std::string encode_character(char32_t code) {
   if (!utf8proc_codepoint_valid(static_cast<utf8proc_int32_t>(code))) code = 0xFFFD;
   utf8proc_uint8_t bytes[4];
@@ -73,14 +61,14 @@ std::string encode_character(char32_t code) {
 size_t count_characters(std::string_view text) {
   Budget::spend_bytes(text.size());
   size_t count = 0;
-  for (size_t offset = 0; offset < text.size(); offset += character_at(text, offset).size) ++count;
+  for (size_t offset = 0; offset < text.size(); offset += character_at(text, offset).length) ++count;
   return count;
 }
 
 std::vector<size_t> character_offsets(std::string_view text) {
   Budget::spend_bytes(text.size() * sizeof(size_t));
   std::vector<size_t> offsets;
-  for (size_t offset = 0; offset < text.size(); offset += character_at(text, offset).size) offsets.push_back(offset);
+  for (size_t offset = 0; offset < text.size(); offset += character_at(text, offset).length) offsets.push_back(offset);
   offsets.push_back(text.size());
   return offsets;
 }
@@ -126,13 +114,13 @@ MarkedText translate(const MarkedText& text, const std::function<std::optional<s
   size_t copied = 0;
   for (size_t offset = 0; offset < text.size();) {
     const Character character = character_at(text.bytes(), offset);
-    if (const std::optional<std::string> replacement = rewrite(character.code)) {
+    if (const std::optional<std::string> replacement = rewrite(character.code_point)) {
       Budget::spend_steps();
       result.append(text, copied, offset);
       result.append(*replacement, text.is_marked(offset));
-      copied = offset + character.size;
+      copied = offset + character.length;
     }
-    offset += character.size;
+    offset += character.length;
   }
   result.append(text, copied, text.size());
   return result;
@@ -142,9 +130,10 @@ std::string_view strip(std::string_view text, Sides sides, std::optional<std::st
   const auto is_stripped = [&](size_t offset) {
     Budget::spend_bytes(1);
     const Character character = character_at(text, offset);
-    return characters ? find_bytes(*characters, text.substr(offset, character.size)) != npos : is_space(character.code);
+    return characters ? find_bytes(*characters, text.substr(offset, character.length)) != npos
+                      : is_space(character.code_point);
   };
-  while (sides != Sides::right && !text.empty() && is_stripped(0)) text.remove_prefix(character_at(text, 0).size);
+  while (sides != Sides::right && !text.empty() && is_stripped(0)) text.remove_prefix(character_at(text, 0).length);
   while (sides != Sides::left && !text.empty() && is_stripped(previous_offset(text, text.size()))) {
     text = text.substr(0, previous_offset(text, text.size()));
   }
@@ -195,8 +184,8 @@ std::vector<MarkedText> split_lines(const MarkedText& text, bool keep_ends) {
   size_t begin = 0;
   for (size_t offset = 0; offset < text.size();) {
     const Character character = character_at(text.bytes(), offset);
-    const size_t next = offset + (text.bytes().compare(offset, 2, "\r\n") == 0 ? 2 : character.size);
-    if (ends_line(character.code)) {
+    const size_t next = offset + (text.bytes().compare(offset, 2, "\r\n") == 0 ? 2 : character.length);
+    if (ends_line(character.code_point)) {
       add_part(lines, text, begin, keep_ends ? next : offset);
       begin = next;
     }
@@ -217,7 +206,7 @@ MarkedText replace(const MarkedText& text, std::string_view old, const MarkedTex
     copied = match + old.size();
     if (copied == text.size()) break;
     // An empty pattern matches before each character, and at the end.
-    match = old.empty() ? match + character_at(text.bytes(), match).size : find_bytes(text.bytes(), old, copied);
+    match = old.empty() ? match + character_at(text.bytes(), match).length : find_bytes(text.bytes(), old, copied);
   }
   result.append(text, copied, text.size());
   return result;

@@ -8,16 +8,12 @@
 #include <vector>
 
 #include "text/jinja/marked_text.h"
+#include "text/utf8.h"
 
 // Python's string operations, on UTF-8. Each result keeps the marks of the bytes that it was made from.
 namespace benthic::jinja {
 
-struct Character {
-  char32_t code = 0;  // U+FFFD for a byte that is not UTF-8
-  size_t size = 0;
-};
-
-Character character_at(std::string_view text, size_t offset);
+inline Character character_at(std::string_view text, size_t offset) { return first_character(text.substr(offset)); }
 std::string encode_character(char32_t code);
 size_t count_characters(std::string_view text);
 // Where each character starts, and then the size of the text.

@@ -144,14 +144,13 @@ BENTHIC_BY_PART(Words, look_up_words(const uint32_t* table, Words indices),
                 native::look_up_words<kEntries>(table, indices.parts[part]))
 BENTHIC_BY_PART(Words, look_up_bytes(const uint8_t* table, Words indices),
                 native::look_up_bytes(table, indices.parts[part]))
-    BENTHIC_BY_PART(Words, add_pair_products(Words sum, Words left, Words right),
-                    native::add_pair_products(sum.parts[part], left.parts[part],
-                                              right.parts[part])) template <uint8_t kValue>
-    BENTHIC_BY_PART(Words, bits_to_bytes(Words words, int first),
-                    native::bits_to_bytes<kValue>(words.parts[part], first))
+BENTHIC_BY_PART(Words, add_pair_products(Words sum, Words left, Words right),
+                native::add_pair_products(sum.parts[part], left.parts[part], right.parts[part]))
+template <uint8_t kValue>
+BENTHIC_BY_PART(Words, bits_to_bytes(Words words, int first), native::bits_to_bytes<kValue>(words.parts[part], first))
 
-    // Lane i of out[j] is word j at rows + i * stride.
-    BENTHIC_INLINE void transpose_words(const std::byte* rows, size_t stride, Words (&out)[4]) {
+// Lane i of out[j] is word j at rows + i * stride.
+BENTHIC_INLINE void transpose_words(const std::byte* rows, size_t stride, Words (&out)[4]) {
   BENTHIC_EACH_PART {
     native::Word words[4];
     native::transpose_words(part_at(rows, part, stride), stride, words);
@@ -200,7 +199,7 @@ struct Codes {
   using Part = native::Codes<kMaxCode>;
   static BENTHIC_BY_PART(Codes, prepare(Words words), Part::prepare(words.parts[part]))
 
-      Part parts[kParts];
+  Part parts[kParts];
 };
 
 template <int kMaxCode>

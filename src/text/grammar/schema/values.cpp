@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include "text/utf8.h"
 
 namespace benthic::grammar {
 namespace {
@@ -58,7 +59,7 @@ class Validator {
       const auto& text = value.get_ref<const std::string&>();
       if (schema.length == Bounds() && schema.pattern == nullptr) return true;
       document_.spend(text.size() / bytes_per_step);
-      const auto length = std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
+      const size_t length = count_utf8(text);
       return schema.length.contains(length) && (schema.pattern == nullptr || schema.pattern->matches(text));
     }
     if (value.is_array()) return satisfies_as_array(value, schema);
