@@ -257,6 +257,21 @@ TEST_F(JsonTokenizer, TakesSpecialTokensFromTheFilesBesideIt) {
   EXPECT_EQ(open().encode("b</s>", {.add_bos = true}), (Tokens{3, 1, 6}));
 }
 
+TEST_F(JsonTokenizer, KeepsItsMergesThroughGgufEvenIfThereAreNone) {
+  for (const auto& [merges, expected] : {std::pair("", Tokens{0, 1}), std::pair(R"(["a", "b"])", Tokens{2})}) {
+    write("tokenizer.json", std::string(R"({"pre_tokenizer": {"type": "Metaspace", "replacement": "▁", "split": false,
+      "prepend_scheme": "never"}, "model": {"byte_fallback": true, "vocab": {"a": 0, "b": 1, "ab": 2}, "merges": [)") +
+                                merges + "]}}");
+    Tokenizer tokenizer = open();
+    for (int conversions = 0; conversions < 3; ++conversions) {
+      EXPECT_EQ(tokenizer.encode("ab"), expected) << conversions;
+      Metadata metadata;
+      tokenizer.write_metadata(metadata);
+      tokenizer = Tokenizer::from_metadata(metadata);
+    }
+  }
+}
+
 TEST_F(JsonTokenizer, NamesWhatIsWrong) {
   EXPECT_NE(error_of([&] { open(); }).find("has no tokenizer.json"), std::string::npos);
   const std::string byte_level = R"({"type": "ByteLevel", "add_prefix_space": false})";

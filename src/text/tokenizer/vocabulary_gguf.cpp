@@ -90,9 +90,12 @@ void read_byte_level(const Metadata& metadata, Vocabulary& vocabulary) {
 void read_sentencepiece(const Metadata& metadata, Vocabulary& vocabulary) {
   vocabulary.scheme = TokenScheme::sentencepiece;
   vocabulary.add_bos = true;
-  if (metadata.contains(key::sentencepiece_merges)) vocabulary.merges = strings_at(metadata, key::sentencepiece_merges);
-  const std::vector<double> scores = metadata.numbers(key::scores);
-  vocabulary.scores.assign(scores.begin(), scores.end());
+  if (metadata.contains(key::sentencepiece_merges)) {
+    vocabulary.merges = strings_at(metadata, key::sentencepiece_merges);
+  } else {
+    const std::vector<double> scores = metadata.numbers(key::scores);
+    vocabulary.scores.assign(scores.begin(), scores.end());
+  }
 
   // SentencePiece's usual ids, for files that name none.
   const auto if_control = [&](Token token) {
@@ -152,8 +155,8 @@ void write_sentencepiece(const Vocabulary& vocabulary, size_t size, Metadata& me
   std::vector<float> scores = vocabulary.scores.empty() ? scores_from_merges(vocabulary) : vocabulary.scores;
   scores.resize(size);
   metadata.set(key::scores, scores);
-  // Scores cannot rank two merges that give the same token.
-  if (!vocabulary.merges.texts().empty()) metadata.set(key::sentencepiece_merges, vocabulary.merges);
+  // Scores cannot rank two merges that give the same token, nor say that no merge gives one.
+  if (vocabulary.scores.empty()) metadata.set(key::sentencepiece_merges, vocabulary.merges);
   if (vocabulary.nfc) metadata.set(key::nfc, true);
 
   metadata.set(key::add_space_prefix, vocabulary.space_prefix != SpacePrefix::never);
