@@ -24,6 +24,11 @@ inline float* row_of(const Rows& rows, int row) {
 }
 
 // One layer's part of a page.
+// How many query heads share a KV head.
+inline int group_size(const Attention& op) {
+  return op.queries.width / op.store.shape.head_size / op.store.shape.heads;
+}
+
 inline std::byte* page_of(const KvStore& store, int32_t page) {
   return bytes_of(*store.pool) + static_cast<size_t>(page) * store.page_bytes + store.offset;
 }

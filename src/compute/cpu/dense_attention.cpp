@@ -16,8 +16,6 @@ constexpr size_t kRoundBytes = size_t{16} << 20;
 // A share has its queries to prepare, so it takes two spans where there are enough to go round.
 size_t least_share(size_t spans, size_t threads) { return spans >= 3 * threads ? 2 : 1; }
 
-int group_size(const Attention& op) { return op.queries.width / op.store.shape.head_size / op.store.shape.heads; }
-
 int first_key(const Attention& op, int index) { return op.window == 0 ? 0 : std::max(0, index + 1 - op.window); }
 
 int end_key(const Attention& op, int index) { return op.all_keys == 0 ? index + 1 : op.all_keys; }

@@ -9,8 +9,6 @@
 namespace benthic::cpu {
 namespace {
 
-int group_size(const Attention& op) { return op.queries.width / op.store.shape.head_size / op.store.shape.heads; }
-
 size_t partial_floats(const Attention& op) { return op.store.shape.head_size + kPartialExtra; }
 
 int most_spans(const Attention& op) { return divide_up(op.selection.width + 1, kPageBlocks); }
