@@ -293,6 +293,7 @@ TEST_F(JsonTokenizer, NamesWhatIsWrong) {
       {"special", "single_word", "single_word"},
       {"vocab", "words", "model.vocab"},
       {": 2", ": -2", "model.vocab"},
+      {": 2", ": 1", "two tokens of model.vocab have the id 1"},
       {": 2", ": 99999999999", "id is missing or not below"},
       {R"(["a", "b"])", R"(["a"])", "not a pair"},
       {R"(["a", "b"])", R"(["b", "a"])", "not in the vocabulary"},

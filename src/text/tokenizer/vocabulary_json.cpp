@@ -179,8 +179,13 @@ void read_tokens(const TokenizerJson& file, const json& config, Vocabulary& voca
   const bool sentencepiece = vocabulary.scheme == TokenScheme::sentencepiece;
   for (size_t index = 0; index < file.ids.size(); ++index) {
     const bool is_byte = sentencepiece && parse_byte_token(file.spellings[index]);
-    define(checked_id(file.ids[index], vocabulary), file.spellings[index],
-           is_byte ? TokenType::byte : TokenType::normal);
+    const Token token = checked_id(file.ids[index], vocabulary);
+    const bool is_taken = token < std::ssize(spellings) && vocabulary.types[token] != TokenType::unused;
+    if (is_taken && spellings[token] != file.spellings[index]) {
+      fail(ErrorKind::malformed, "{}: two tokens of model.vocab have the id {}; get the file again", vocabulary.origin,
+           token);
+    }
+    define(token, file.spellings[index], is_byte ? TokenType::byte : TokenType::normal);
   }
   for (const auto& [token, entry] : added_tokens(file.root, config, vocabulary)) {
     if (flag(*entry, "single_word")) refuse(vocabulary, "single_word token", member(*entry, "content"));
