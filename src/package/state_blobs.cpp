@@ -74,9 +74,12 @@ StateBlobs::StateBlobs(Runtime& runtime, const Checkpoint& checkpoint, const Run
                                     runtime.backend().identity(), "")) {}
 
 Hash StateBlobs::weights_hash(const std::stop_token& stop) {
-  const std::lock_guard lock(mutex_);
-  if (!weights_) weights_ = WeightsHash(files_, StateFolder(default_state_folder()).weights()).compute(stop);
-  if (weights_) return *weights_;
+  if (const std::lock_guard lock(mutex_); weights_) return *weights_;
+  // Unlocked, so that no job waits for another's hashing, where it could not be stopped.
+  if (const auto hash = WeightsHash(files_, StateFolder(default_state_folder()).weights()).compute(stop)) {
+    const std::lock_guard lock(mutex_);
+    return weights_.emplace(*hash);
+  }
   if (stop.stop_requested()) fail_as_cancelled();
   fail(ErrorKind::io, "the model's files have changed since it was loaded, so its weights are unknown; load it again");
 }
@@ -87,7 +90,17 @@ Result StateBlobs::compute(Request request, const Watcher& watcher) {
     if (watcher.on_progress) watcher.on_progress(progress);
     return !watcher.stop.stop_requested();
   };
-  Result result = engine_.generate(std::move(request));
+  Result result;
+  std::stop_source ended;
+  request.on_finish = [&result, ended](const Result& finished) mutable {
+    result = finished;
+    ended.request_stop();
+  };
+  const RequestId id = engine_.submit(std::move(request));
+  // A request that waits for its turn reports no progress.
+  const std::stop_callback cancel(watcher.stop, [&] { engine_.cancel(id); });
+  engine_.serve(ended.get_token());
+  if (result.error) std::rethrow_exception(result.error);
   if (result.reason == FinishReason::max_tokens) return result;
   engine_.release(result.saved);
   fail_as_cancelled();

@@ -179,6 +179,22 @@ TEST_F(StateBlobsTest, ACancelledSaveHoldsNoMemory) {
   EXPECT_EQ(target_.used_bytes(), 0);
 }
 
+TEST_F(StateBlobsTest, ASaveThatWaitsBehindAnotherRequestEndsAtOnce) {
+  Engine& engine = target_.runtime.engine();
+  engine.set_batch_tokens(16);
+  std::stop_source stop;
+  Request leader = request_for(tokens_, 1);
+  leader.on_progress = [&](const Progress& progress) {
+    if (progress.done > 0) stop.request_stop();
+    return true;
+  };
+  const auto recording = record(engine, leader);
+  EXPECT_THAT(error_of([&] { target_.blobs.save(tokens_, {{}, stop.get_token()}); }), HasSubstr("cancelled"));
+  EXPECT_LE(target_.tokens_computed(), 2 * 16);
+  drain(engine);
+  EXPECT_EQ(recording->result->reason, FinishReason::max_tokens);
+}
+
 // The file is never regenerated. Every later release must open it, if need be by computing its tokens.
 TEST(StateBlobs, AStateFromTheFirstReleaseOpens) {
   Loaded loaded("gemma3");
