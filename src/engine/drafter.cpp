@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/log.h"
+#include "compute/failure.h"
 
 namespace benthic {
 namespace {
@@ -25,7 +27,8 @@ int next_checkpoint(const StateLayout& layout, const Sequence& sequence, int len
 }  // namespace
 
 Drafter::Drafter(Model& model, Backend& backend, const MemoryOptions& memory, int target_vocabulary_size)
-    : memory_(backend, model.layout(), memory),
+    : backend_(backend),
+      memory_(backend, model.layout(), memory),
       runner_(model, backend, memory_.pools().buffers()),
       padded_logits_(target_vocabulary_size, -std::numeric_limits<float>::infinity()) {
   if (std::abs(runner_.vocabulary_size() - target_vocabulary_size) > kMostPadding) {
@@ -129,7 +132,7 @@ void Drafter::end_trials(std::vector<Trial>& trials) {
   }
 }
 
-void Drafter::draft(std::span<const DraftOrder> orders, int allowance) {
+void Drafter::draft_or_throw(std::span<const DraftOrder> orders, int allowance) {
   while (read_backlog(orders, allowance) && allowance > 0) {
   }
   std::vector<Trial> trials;
@@ -147,6 +150,22 @@ void Drafter::draft(std::span<const DraftOrder> orders, int allowance) {
     throw;
   }
   end_trials(trials);
+}
+
+void Drafter::draft(std::span<const DraftOrder> orders, int allowance) {
+  if (is_set_aside_) return;
+  try {
+    draft_or_throw(orders, allowance);
+  } catch (const DeviceError&) {
+    throw;
+  } catch (const Error& error) {
+    backend_.finish();
+    for (const DraftOrder& order : orders) order.sequence->draft.clear();
+    // One request's sampling may allow only tokens that the draft model lacks.
+    if (error.kind() == ErrorKind::invalid_argument) return;
+    is_set_aside_ = true;
+    notice("going on without the draft model, which failed: {}", error.what());
+  }
 }
 
 }  // namespace benthic

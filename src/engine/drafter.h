@@ -22,6 +22,7 @@ class Drafter {
   Drafter(Model& model, Backend& backend, const MemoryOptions& memory, int target_vocabulary_size);
 
   // Sets the draft of each sequence that it has caught up with, after reading about `allowance` tokens of backlog.
+  // No request fails for a draft: a model that fails is set aside, with a notice. Only a DeviceError is passed on.
   void draft(std::span<const DraftOrder> orders, int allowance);
   // Called when the sequence stops running, before its history changes.
   void close(Sequence& sequence);
@@ -36,14 +37,17 @@ class Drafter {
     SequenceState state;
   };
 
+  void draft_or_throw(std::span<const DraftOrder> orders, int allowance);
   bool read_backlog(std::span<const DraftOrder> orders, int& allowance);
   void run_trials(std::vector<Trial>& trials);
   bool extend(Trial& trial, std::span<const float> logits);
   void end_trials(std::vector<Trial>& trials);
 
+  Backend& backend_;
   StateManager memory_;
   Runner runner_;
   std::vector<float> padded_logits_;  // as wide as the target's
+  bool is_set_aside_ = false;
 };
 
 }  // namespace benthic

@@ -1,3 +1,7 @@
+#include <gmock/gmock.h>
+
+#include "base/error.h"
+#include "base/log.h"
 #include "engine/prompt_lookup.h"
 #include "engine/rig.h"
 
@@ -115,6 +119,49 @@ TEST_P(Speculating, TheDraftModelResumesFromABoundaryToo) {
   const auto next_turn = record_to_end(*engine, request_);
   EXPECT_EQ(next_turn->result->drafts_accepted, 5);
   EXPECT_TRUE(rig_.agrees_with_cold(*next_turn));
+}
+
+// A model that fails in its third step.
+class FailingModel : public Model {
+ public:
+  FailingModel(Model& model, ErrorKind kind) : model_(model), kind_(kind) {}
+
+  const ModelFacts& facts() const override { return model_.facts(); }
+  const StateLayout& layout() const override { return model_.layout(); }
+  void logits(Rows hidden, Rows out) override { model_.logits(hidden, out); }
+  Rows forward(std::span<const StepRun> runs, const StatePools& pools) override {
+    if (++steps_ == 3) fail(kind_, "a fault");
+    return model_.forward(runs, pools);
+  }
+
+ private:
+  Model& model_;
+  ErrorKind kind_;
+  int steps_ = 0;
+};
+
+TEST_P(Speculating, AFailedDraftCostsNeitherARequestNorTheCache) {
+  for (const ErrorKind kind : {ErrorKind::malformed, ErrorKind::invalid_argument}) {
+    FailingModel failing(*draft_.model, kind);
+    options_.draft_model = &failing;
+    const auto engine = rig_.engine(options_);
+    const Request earlier = request_for(random_tokens(50, 2), 0);
+    engine->generate(earlier);
+    std::vector<std::string> notices;
+    const NoticeSink outer = set_notice_sink([&](std::string_view line) { notices.emplace_back(line); });
+    const auto recording = record_to_end(*engine, request_);
+    set_notice_sink(outer);
+
+    EXPECT_TRUE(rig_.agrees_with_cold(*recording));
+    EXPECT_EQ(engine->generate(earlier).computed, 0);
+    if (kind == ErrorKind::malformed) {
+      EXPECT_THAT(notices, testing::ElementsAre("going on without the draft model, which failed: a fault"));
+      EXPECT_EQ(recording->result->drafted, 0);
+    } else {
+      EXPECT_THAT(notices, testing::IsEmpty());
+      EXPECT_GT(recording->result->drafts_accepted, 40);
+    }
+  }
 }
 
 TEST_P(Speculating, HonoursItsLimits) {
