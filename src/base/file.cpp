@@ -44,8 +44,11 @@ void fail_with_errno(const char* action, const std::filesystem::path& path) {
   if (code == ENOENT) remedy = "; check the path";
   if (code == ENOSPC || code == EDQUOT) remedy = "; free some space and try again";
   if (code == EACCES || code == EROFS) remedy = "; check its permissions";
-  fail(code == ENOENT ? ErrorKind::not_found : ErrorKind::io, "cannot {} {}: {}{}", action, path.string(),
-       std::generic_category().message(code), remedy);
+  if (code == EMFILE) remedy = "; raise the limit with ulimit -n";
+  // A shortage passes, and says nothing about the file.
+  const bool is_shortage = code == ENOMEM || code == EMFILE || code == ENFILE;
+  const ErrorKind kind = code == ENOENT ? ErrorKind::not_found : is_shortage ? ErrorKind::out_of_memory : ErrorKind::io;
+  fail(kind, "cannot {} {}: {}{}", action, path.string(), std::generic_category().message(code), remedy);
 }
 
 InputFile::InputFile(std::filesystem::path path) : path_(std::move(path)) {

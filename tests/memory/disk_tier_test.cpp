@@ -1,6 +1,7 @@
 #include "memory/disk/disk_tier.h"
 
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <fstream>
@@ -100,6 +101,21 @@ TEST_F(OnDisk, EachPageIsWrittenOnceAndOutlivesTheProcess) {
   for (const TierKey& key : keys) EXPECT_TRUE(reads(*tier, key));
   EXPECT_EQ(pages().size(), 40U);
   EXPECT_EQ(notices_, "");
+}
+
+TEST_F(OnDisk, AShortageOfDescriptorsIsAMissThatRemovesNothing) {
+  const TierKey key = page(1);
+  offer(*open(), {key});
+  const auto tier = open();
+  ASSERT_TRUE(reads(*tier, key));
+  rlimit usual{};
+  getrlimit(RLIMIT_NOFILE, &usual);
+  const rlimit none{0, usual.rlim_max};
+  setrlimit(RLIMIT_NOFILE, &none);
+  const bool was_read = reads(*tier, key);
+  setrlimit(RLIMIT_NOFILE, &usual);
+  EXPECT_FALSE(was_read);
+  EXPECT_TRUE(reads(*tier, key));
 }
 
 TEST(WriteQueue, HoldsNoMoreThanItsCapacityOrOneItem) {

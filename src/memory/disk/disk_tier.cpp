@@ -32,6 +32,10 @@ bool serves(const TierKey& entry, const TierKey& key) {
   return std::equal(key.elements.begin(), key.elements.end(), entry.elements.begin());
 }
 
+bool blames_the_file(const Error& error) {
+  return error.kind() != ErrorKind::not_found && error.kind() != ErrorKind::out_of_memory;
+}
+
 }  // namespace
 
 DiskTier::DiskTier(DiskTierOptions options)
@@ -153,7 +157,7 @@ std::optional<TierKey> DiskTier::read_key(const fs::path& path, const Hash& know
   try {
     return read_entry_key(path, known_scope);
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::not_found) condemn(path);
+    if (blames_the_file(error)) condemn(path);
     return std::nullopt;
   }
 }
@@ -174,7 +178,7 @@ bool DiskTier::load(const TierKey& key, std::span<std::byte> out) {
   try {
     read_entry(path, *known, key, out, readers_);
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::not_found) condemn(path);
+    if (blames_the_file(error)) condemn(path);
     return false;
   }
   if (!verdicts_.empty()) verdicts_[path] = true;
