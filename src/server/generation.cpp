@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/system.h"
@@ -14,6 +15,9 @@ namespace benthic {
 namespace {
 
 using Kind = Event::Kind;
+
+// A reply that waits, or whose state is being computed again, has no events by which to learn of a shutdown.
+constexpr double kAbortCheckSeconds = 0.5;
 
 HttpError shutting_down() { return {503, "the server is shutting down"}; }
 
@@ -165,9 +169,10 @@ std::optional<Event> Generation::State::next() {
       exchange_.keep_alive();
     }
     if (ready_.empty()) {
-      exchange_.wait(keep_alive_due_ - seconds_now());
+      exchange_.wait(std::min(keep_alive_due_ - seconds_now(), kAbortCheckSeconds));
       const std::lock_guard lock(mutex_);
       ready_.swap(posted_);
+      if (ready_.empty() && context_.aborted) throw shutting_down();
       continue;
     }
     Event event = std::move(ready_.front());
