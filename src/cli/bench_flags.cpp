@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/log.h"
 #include "cli/device_flags.h"
 #include "cli/model_flags.h"
@@ -12,8 +13,6 @@
 
 namespace benthic {
 namespace {
-
-constexpr int kMostTokens = 1 << 28;  // so that a depth, a prompt and a reply add up within an int
 
 // A list option's first occurrence replaces the default, and later ones add to it. `parse` gives an occurrence's
 // values.

@@ -29,7 +29,7 @@ double positive(const std::string& text) {
 
 void declare_sizes(CommandLine& line, RuntimeOptions& options) {
   line.option("-c,--ctx-size", options.engine.context, "Context in tokens (default: what the model and memory allow)")
-      .range(0, kLongestContext);
+      .range(0, kMostTokens);
   const auto set_threads = [&options](const std::string& text) { options.threads = std::max(parsed<int>(text), 0); };
   line.option("-t,--threads", "N", set_threads, "Threads (default: one per usable core)").range(-1, kMostThreads);
   line.option("-b,--batch-size", options.engine.batch_tokens, "The most prompt tokens in one step")

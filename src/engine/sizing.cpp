@@ -3,14 +3,12 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/log.h"
 #include "models/model.h"
 
 namespace benthic {
 namespace {
-
-// Far beyond any model, and small enough that sums of token counts fit in an int.
-constexpr int kMostTokens = 1 << 28;
 
 void check_range(int value, int least, const char* name) {
   if (value >= least && value <= kMostTokens) return;

@@ -54,7 +54,7 @@ SamplingOptions read_sampling(OptionReader& options, const Package& package) {
 LoadSettings read_load_options(OptionReader& options) {
   LoadSettings settings;
   RuntimeOptions& runtime = settings.runtime;
-  options.read_within("context_size", runtime.engine.context, 0, kLongestContext);
+  options.read_within("context_size", runtime.engine.context, 0, kMostTokens);
   options.read_within("threads", runtime.threads, 0, kMostThreads);
   options.read_within("prefill_chunk", runtime.engine.batch_tokens, 1, kLargestPrefillChunk);
   runtime.kv_type = options.choice<KvType>("kv_type", {"f16", "q8_0"}).value_or(KvType::f16);
