@@ -16,7 +16,7 @@ from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from servers import Server, with_markers
 
 ROOT = Path(__file__).resolve().parent.parent
-BUILD = ROOT / "build" / "release"
+BUILD = ROOT / "build" / os.environ.get("BENTHIC_TEST_PRESET", "release")
 MODEL_FILES = ("config.json", "generation_config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 
 
