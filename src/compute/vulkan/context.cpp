@@ -24,7 +24,7 @@ Context::Context(const VulkanOptions& options)
       heap_(device, Heap::Use::device, round_up(std::min(buffer_limit, kBlockBytes), Heap::kAlignment)),
       commands(device) {}
 
-Allocation Context::allocate(size_t bytes, Heap::Alike alike) {
+Allocation Context::allocate(size_t bytes, Alike alike) {
   try {
     return heap_.allocate(bytes, alike);
   } catch (const Error& error) {
@@ -48,7 +48,7 @@ Place Context::place_of(const Buffer& buffer, size_t offset, size_t bytes) {
   BENTHIC_CHECK(unit < pool.unit_count && bytes <= pool.unit_bytes - offset);
   if (unit >= pool.units.size()) pool.units.resize(unit + 1);
   if (!pool.units[unit]) {
-    Allocation memory = allocate(pool.unit_bytes, pool.unit_count > 1 ? Heap::Alike::many : Heap::Alike::few);
+    Allocation memory = allocate(pool.unit_bytes, pool.unit_count > 1 ? Alike::many : Alike::few);
     commands.zero(memory.place(), round_up<size_t>(pool.unit_bytes, 4));
     pool.units[unit] = std::move(memory);
   }

@@ -56,7 +56,7 @@ class Context {
   ~Context() { commands.abandon(); }
 
   // With unspecified contents.
-  Allocation allocate(size_t bytes, Heap::Alike alike = Heap::Alike::few);
+  Allocation allocate(size_t bytes, Alike alike = Alike::few);
   // Where a range of a buffer is. The range lies in one unit.
   Place place_of(const Buffer& buffer, size_t offset, size_t bytes);
   // Frees the units that lie wholly in the range.

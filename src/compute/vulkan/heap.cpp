@@ -55,9 +55,7 @@ Heap::~Heap() {
 Allocation Heap::allocate(size_t bytes, Alike alike) {
   bytes = round_up(std::max<size_t>(bytes, 1), kAlignment);
   if (free_by_size_.lower_bound({bytes, 0, 0}) == free_by_size_.end()) {
-    // Little is left over at the end of a block.
-    const size_t multiple = alike == Alike::many ? std::max<size_t>(block_bytes_ / bytes, 1) : 1;
-    add_block(bytes > block_bytes_ / 8 ? multiple * bytes : block_bytes_);
+    add_block(block_size_for(bytes, alike, block_bytes_));
   }
   const auto [size, number, offset] = free_by_size_.extract(free_by_size_.lower_bound({bytes, 0, 0})).value();
   Block& block = blocks_.at(number);

@@ -7,6 +7,7 @@
 #include <set>
 #include <tuple>
 
+#include "compute/vulkan/block_size.h"
 #include "compute/vulkan/device.h"
 
 namespace benthic::vulkan {
@@ -51,7 +52,6 @@ class Allocation {
 class Heap {
  public:
   enum class Use { device, staging };
-  enum class Alike { few, many };  // the further allocations of the same size that are to be expected
   static constexpr size_t kAlignment = 256;
 
   Heap(Device& device, Use use, size_t block_bytes) : device_(device), use_(use), block_bytes_(block_bytes) {}
