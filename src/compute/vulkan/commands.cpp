@@ -63,7 +63,7 @@ void Commands::submit() {
 VkCommandBuffer Commands::next_without_barrier() {
   device_.check_not_lost();
   const int most = buffers_used_ == 1 ? kFirstSubmitCommands : kSubmitCommands;
-  if (recorded_ >= most || recorded_multiplies_ >= kSubmitMultiplies) submit();
+  if (recorded_ >= most) submit();
   if (recording_ == VK_NULL_HANDLE) begin();
   ++recorded_;
   return recording_;
@@ -101,9 +101,11 @@ void Commands::dispatch_bytes(const Kernel& kernel, uint64_t groups, std::span<c
   std::ranges::copy(arguments, reinterpret_cast<std::byte*>(push.data()));
   const uint64_t slices = 1 + static_cast<uint64_t>(multiplies / kSubmitMultiplies);
   const auto most = std::min<uint64_t>(divide_up(groups, slices), device_.facts.limits.maxComputeWorkGroupCount[0]);
+  const double slice_multiplies = multiplies * static_cast<double>(most) / static_cast<double>(groups);
   for (uint64_t first = 0; first < groups; first += most) {
+    if (recorded_multiplies_ + slice_multiplies > kSubmitMultiplies) submit();
     VkCommandBuffer buffer = first == 0 ? next(Kind::dispatch) : next_without_barrier();
-    recorded_multiplies_ += multiplies * static_cast<double>(most) / static_cast<double>(groups);
+    recorded_multiplies_ += slice_multiplies;
     device_.vk.CmdBindPipeline(buffer, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
     push.back() = static_cast<uint32_t>(first);
     device_.vk.CmdPushConstants(buffer, pipelines_.layout(), VK_SHADER_STAGE_COMPUTE_BIT, 0, kPushBytes, push.data());
