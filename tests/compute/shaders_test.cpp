@@ -24,9 +24,9 @@ struct Instruction {
   std::vector<uint32_t> operands;
 };
 
-std::vector<Instruction> instructions_of(const vulkan::Shader& shader) {
+std::vector<Instruction> instructions_of(const vulkan::Shader& shader, bool keep_subnormal_halves = false) {
   std::vector<Instruction> all;
-  const std::vector<uint32_t> spirv = shader.spirv();
+  const std::vector<uint32_t> spirv = shader.spirv(keep_subnormal_halves);
   for (auto word = spirv.begin() + 5; word != spirv.end(); word += *word >> 16) {
     all.push_back({*word & 0xffff, {word + 1, word + (*word >> 16)}});
   }
@@ -97,6 +97,18 @@ TEST_F(VulkanShaders, ForbidTheDriverToFuseOrReorderFloatArithmetic) {
       if (!arithmetic.contains(opcode) && !(opcode == kOpExtInst && operands[3] == kFma)) continue;
       EXPECT_TRUE(precise.contains(operands[1])) << shader.name << ": opcode " << opcode << ", id " << operands[1];
     }
+  }
+}
+
+TEST_F(VulkanShaders, KeepSubnormalHalvesWhereTheDeviceCan) {
+  constexpr uint32_t kOpEntryPoint = 15, kOpExecutionMode = 16, kPreserveMode = 4459, kPreserveCapability = 4464;
+  using Words = std::vector<uint32_t>;
+  for (const vulkan::Shader& shader : vulkan::all_shaders()) {
+    const std::vector<Instruction> all = instructions_of(shader, true);
+    ASSERT_EQ(all.size(), instructions_of(shader).size() + 2) << shader.name;
+    EXPECT_THAT(all.front(), testing::FieldsAre(kOpCapability, Words{kPreserveCapability})) << shader.name;
+    const auto entry = std::ranges::find(all, kOpEntryPoint, &Instruction::opcode);
+    EXPECT_THAT(entry[1], testing::FieldsAre(kOpExecutionMode, Words{entry->operands[1], kPreserveMode, 16}));
   }
 }
 

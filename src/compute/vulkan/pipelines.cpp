@@ -29,7 +29,7 @@ VkPipeline Pipelines::compile(const Kernel& kernel) {
   const auto shader = std::ranges::find(all_shaders(), kernel.shader, &Shader::name);
   BENTHIC_CHECK(shader != all_shaders().end());
   const std::string doing = fmt::format("compiling the shader {}", kernel.shader);
-  const std::vector<uint32_t> spirv = shader->spirv();
+  const std::vector<uint32_t> spirv = shader->spirv(device_.facts.can_keep_subnormal_halves);
   const VkShaderModuleCreateInfo code{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                       .codeSize = sizeof(uint32_t) * spirv.size(),
                                       .pCode = spirv.data()};

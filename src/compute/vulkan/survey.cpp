@@ -93,6 +93,8 @@ Survey survey(const Instance& vk, VkPhysicalDevice device) {
   found.identity = fmt::format("{:x}:{:x} {}, {} {:x}", basics.vendorID, basics.deviceID, found.summary.name,
                                found.summary.driver, basics.driverVersion);
   found.largest_allocation = std::min(of_1_1.maxMemoryAllocationSize, of_1_3.maxBufferSize);
+  found.can_keep_subnormal_halves = of_1_2.shaderDenormPreserveFloat16 == VK_TRUE &&
+                                    of_1_2.denormBehaviorIndependence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
   read_memory(vk, device, found);
 
   Features features;

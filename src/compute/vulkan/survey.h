@@ -34,6 +34,7 @@ struct Survey {
   VkPhysicalDeviceLimits limits{};
   VkPhysicalDeviceMemoryProperties memory{};
   uint64_t largest_allocation = 0;
+  bool can_keep_subnormal_halves = false;  // whatever it does with 32-bit floats
   uint32_t queue_family = 0;
   uint32_t timestamp_bits = 0;
 };
