@@ -3,6 +3,7 @@
 The inputs come from the fixtures and cases of the other tests. The words are the strings in the parser's source.
 """
 
+import io
 import json
 import random
 import re
@@ -23,6 +24,7 @@ import test_openai_mutations  # noqa: E402
 import test_tokenizers  # noqa: E402
 import tokenizer_checks  # noqa: E402
 import tokenizers  # noqa: E402
+from PIL import Image  # noqa: E402
 
 MODELS = ROOT / "tests" / "fixtures" / "models"
 STRING = re.compile(r'R"\((.*?)\)"|(?<!\')"((?:[^"\\\n]|\\.)*)"', re.DOTALL)
@@ -124,6 +126,26 @@ def state_blob():
     yield from (bytes([number % 2, repair]) + edit for repair in (0, 2) for number, edit in enumerate(edits()))
 
 
+def image():
+    picture = Image.frombytes("RGBA", (9, 5), random.Random(0).randbytes(9 * 5 * 4))
+    forms = [("JPEG", mode, {"progressive": flag}) for mode in ("L", "RGB", "CMYK") for flag in (False, True)]
+    forms += [("PNG", mode, {}) for mode in ("1", "P", "LA", "RGBA")]
+    forms += [("WEBP", "RGBA", {"lossless": flag}) for flag in (False, True)]
+    forms += [("WEBP", "RGBA", {"save_all": True, "append_images": [picture.rotate(180)]})]
+    for number, (kind, mode, options) in enumerate(forms):
+        exif, file = Image.Exif(), io.BytesIO()
+        exif.endian, exif[0x112] = "<>"[number % 2], number % 8 + 1
+        picture.convert(mode).save(file, kind, exif=exif.tobytes(), **options)
+        yield from (file.getvalue(), exif.tobytes())
+
+
+def event_stream():
+    for end in ("\n", "\r", "\r\n"):
+        yield end.join(
+            ["\ufeff: hello", "retry: 50", "id: 7", "event: message", "data: {", "data:}", "", "data", "", ""]
+        )
+
+
 def request():
     bodies = test_openai_mutations.BODIES
     call = {"type": "tool_use", "id": "a", "name": "weather", "input": {"town": "Oslo"}}
@@ -164,6 +186,8 @@ TARGETS = {
     "gguf": (gguf_headers, ["src/models/**/*.cpp", "src/package/*.cpp", "src/text/tokenizer/vocabulary_gguf.cpp"]),
     "safetensors": (safetensors, ["src/formats/safetensors_reader.cpp", "src/models/**/*.cpp", "src/package/*.cpp"]),
     "reply": (reply, ["src/chat/*call*", "src/chat/reply_syntax.*", "tests/chat/reply_rig.h"]),
+    "image": (image, ["src/images/*.cpp"]),
+    "event_stream": (event_stream, ["src/agent/mcp/event_stream.cpp"]),
     "cache_entry": (cache_entry, ["src/memory/disk/entry.cpp"]),
     "state_blob": (state_blob, []),
     "request": (
