@@ -23,3 +23,7 @@ def test_output_that_cannot_be_written_is_an_error(benthic):
         result = subprocess.run([benthic, "--help"], stdout=full, stderr=subprocess.PIPE, text=True)
     assert result.returncode == 1
     assert "No space left" in result.stderr
+
+
+def test_a_context_beyond_the_limit_is_refused_with_the_limit(benthic, fixtures):
+    assert str(2**28) in benthic.error("run", fixtures / "models" / "llama", "Hi", "-c", 2**31 - 1)

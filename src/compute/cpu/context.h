@@ -23,12 +23,12 @@ inline float* row_of(const Rows& rows, int row) {
   return reinterpret_cast<float*>(bytes_of(*rows.buffer)) + rows.offset + static_cast<size_t>(row) * rows.stride;
 }
 
-// One layer's part of a page.
 // How many query heads share a KV head.
 inline int group_size(const Attention& op) {
   return op.queries.width / op.store.shape.head_size / op.store.shape.heads;
 }
 
+// One layer's part of a page.
 inline std::byte* page_of(const KvStore& store, int32_t page) {
   return bytes_of(*store.pool) + static_cast<size_t>(page) * store.page_bytes + store.offset;
 }
