@@ -78,14 +78,15 @@ class Engine::Implementation {
     return has_work();
   }
 
-  Result generate(Request request) {
+  Result generate(Request request, const std::stop_token& stop) {
     const auto result = std::make_shared<std::optional<Result>>();
     request.on_finish = [this, result, on_finish = std::move(request.on_finish)](const Result& finished) {
       if (on_finish) on_finish(finished);
       const std::lock_guard lock(mutex_);
       *result = finished;
     };
-    submit(std::move(request));
+    const RequestId id = submit(std::move(request));
+    const std::stop_callback on_stop(stop, [&] { cancel(id); });
     step_until([&] { return result->has_value(); });
     if ((*result)->error) std::rethrow_exception((*result)->error);
     return std::move(**result);
@@ -366,7 +367,9 @@ int Engine::context() const { return implementation_->context(); }
 RequestId Engine::submit(Request request) { return implementation_->submit(std::move(request)); }
 void Engine::cancel(RequestId id) { implementation_->cancel(id); }
 bool Engine::step() { return implementation_->step(); }
-Result Engine::generate(Request request) { return implementation_->generate(std::move(request)); }
+Result Engine::generate(Request request, const std::stop_token& stop) {
+  return implementation_->generate(std::move(request), stop);
+}
 void Engine::serve(const std::stop_token& stop) { implementation_->serve(stop); }
 SavedState Engine::synthesize(std::span<const Token> tokens) { return implementation_->synthesize(tokens); }
 SavedState Engine::duplicate(SavedState state) { return implementation_->duplicate(state); }

@@ -83,7 +83,8 @@ class Engine {
   // Runs one step. False if no request is left afterwards.
   bool step();
   // Submits a request and steps until it ends, or waits while another thread steps. Rethrows the request's error.
-  Result generate(Request request);
+  // `stop` cancels it, even while it waits for its turn.
+  Result generate(Request request, const std::stop_token& stop = {});
   // Steps whenever there is work, until asked to stop.
   void serve(const std::stop_token& stop);
 

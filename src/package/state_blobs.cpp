@@ -90,17 +90,7 @@ Result StateBlobs::compute(Request request, const Watcher& watcher) {
     if (watcher.on_progress) watcher.on_progress(progress);
     return !watcher.stop.stop_requested();
   };
-  Result result;
-  std::stop_source ended;
-  request.on_finish = [&result, ended](const Result& finished) mutable {
-    result = finished;
-    ended.request_stop();
-  };
-  const RequestId id = engine_.submit(std::move(request));
-  // A request that waits for its turn reports no progress.
-  const std::stop_callback cancel(watcher.stop, [&] { engine_.cancel(id); });
-  engine_.serve(ended.get_token());
-  if (result.error) std::rethrow_exception(result.error);
+  Result result = engine_.generate(std::move(request), watcher.stop);
   if (result.reason == FinishReason::max_tokens) return result;
   engine_.release(result.saved);
   fail_as_cancelled();
